@@ -1,0 +1,1 @@
+"""Tables, labels and weights that the scripts of this project computed."""

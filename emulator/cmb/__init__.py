@@ -1,0 +1,1 @@
+"""The emulator of the profiled CMB likelihood."""

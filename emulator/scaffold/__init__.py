@@ -1,0 +1,1 @@
+"""Fitting and storing networks, whatever they learn."""
