@@ -19,6 +19,4 @@ def require_extra(extra: str, *modules: str) -> None:
     """Raise `SetupError` unless each of `modules`, which the install extra `extra` brings, is there."""
     missing = [module for module in modules if find_spec(module) is None]
     if missing:
-        raise SetupError(
-            f"This needs {' and '.join(missing)}. In the dmlimits folder, run: pip install '.[{extra}]'"
-        )
+        raise SetupError(f"This needs {' and '.join(missing)}. In the dmlimits folder, run: pip install '.[{extra}]'")

@@ -63,9 +63,7 @@ def save_arrays(path: Path, kind: str, arrays: Mapping[str, Array], provenance: 
         np.savez_compressed(scratch, allow_pickle=False, header=text, **arrays)
 
 
-def load_arrays(
-    path: Path, kind: str, names: Sequence[str] | None = None
-) -> tuple[dict[str, Array], dict[str, Any]]:
+def load_arrays(path: Path, kind: str, names: Sequence[str] | None = None) -> tuple[dict[str, Array], dict[str, Any]]:
     """Read the arrays `names` (all by default) and the header from a file that `save_arrays` wrote."""
     try:
         with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as file:

@@ -1,0 +1,1 @@
+"""From a particle model to the history of ionisation and heat that it causes."""

@@ -1,0 +1,87 @@
+"""The unperturbed Universe in which energy is deposited: ΛCDM before reionisation."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from mcmc_driver.arrays import Array
+from mcmc_driver.injection import constants as const
+from mcmc_driver.storage import load_arrays, shipped
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """The gas and the radiation at one redshift, or at an array of them."""
+
+    one_plus_z: Array
+    hubble_s: Array
+    #: The CMB's kT.
+    cmb_ev: Array
+    #: Hydrogen nuclei, ionised or not.
+    hydrogen_cm3: Array
+    helium_per_hydrogen: float
+    #: Free electrons per hydrogen nucleus.
+    x_e: Array
+    dark_matter_ev_cm3: Array
+
+    @property
+    def helium_cm3(self) -> Array:
+        """Helium nuclei, ionised or not."""
+        return self.helium_per_hydrogen * self.hydrogen_cm3
+
+    @property
+    def free_electrons_cm3(self) -> Array:
+        return self.x_e * self.hydrogen_cm3
+
+    @property
+    def neutral_hydrogen_cm3(self) -> Array:
+        """From x_e, or from Saha's equation where 1 − x_e is lost among helium's electrons."""
+        ratio = self._thermal_cm3(const.HYDROGEN_IONISATION_EV) / self.free_electrons_cm3
+        return self.hydrogen_cm3 * np.where(self.x_e < 0.99, 1 - self.x_e, 1 / (1 + ratio))
+
+    @property
+    def neutral_helium_cm3(self) -> Array:
+        protons = self.hydrogen_cm3 - self.neutral_hydrogen_cm3
+        return np.clip(self.helium_cm3 - (self.free_electrons_cm3 - protons), 0, self.helium_cm3)
+
+    @property
+    def peebles_c(self) -> Array:
+        """The chance that a hydrogen atom in n = 2 reaches the ground state before the CMB ionises it.
+
+        C = (Λ + R) / (Λ + R + β), with the two-photon rate Λ, the Lyα escape rate R = 8πH / (n_HI λ³),
+        and β from detailed balance with the case-B recombination fit of Péquignot et al. (1991).
+        """
+        t = self.cmb_ev / const.BOLTZMANN_EV_K / 1e4
+        recombination_cm3_s = 4.309e-13 * t**-0.6166 / (1 + 0.6703 * t**0.53)
+        ionisation = recombination_cm3_s * self._thermal_cm3(const.HYDROGEN_IONISATION_EV / 4)
+        escape = 8 * np.pi * self.hubble_s / (self.neutral_hydrogen_cm3 * const.LYMAN_ALPHA_CM**3)
+        return 1 / (1 + ionisation / (const.TWO_PHOTON_RATE_S + escape))
+
+    def _thermal_cm3(self, binding_ev: float) -> Array:
+        """(m kT / 2πħ²)^(3/2) exp(−binding / kT)."""
+        density = (const.ELECTRON_EV * self.cmb_ev / (2 * np.pi * const.HBAR_C_EV_CM**2)) ** 1.5
+        return density * np.exp(-binding_ev / self.cmb_ev)
+
+
+@cache
+def _table() -> dict[str, Array]:
+    return load_arrays(shipped("background.npz"), "background")[0]
+
+
+def epoch_at(one_plus_z: Array | float) -> Epoch:
+    """The state at `one_plus_z` (1 to 10,000), for the ΛCDM best fit to `planck2018`."""
+    table, scale = _table(), np.asarray(one_plus_z, dtype=float)
+
+    def interpolated(name: str) -> Array:
+        return np.exp(np.interp(np.log(scale), np.log(table["one_plus_z"]), np.log(table[name])))
+
+    return Epoch(
+        one_plus_z=scale,
+        hubble_s=interpolated("hubble_s"),
+        cmb_ev=const.BOLTZMANN_EV_K * table["t_cmb_k"] * scale,
+        hydrogen_cm3=table["hydrogen_cm3"] * scale**3,
+        helium_per_hydrogen=float(table["helium_per_hydrogen"]),
+        x_e=interpolated("x_e"),
+        dark_matter_ev_cm3=const.CRITICAL_DENSITY_EV_CM3 * table["omega_cdm"] * scale**3,
+    )

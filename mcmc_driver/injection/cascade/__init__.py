@@ -1,0 +1,1 @@
+"""The cascade that turns injected electrons and photons into ionisation, Lyα and heat."""

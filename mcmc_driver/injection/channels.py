@@ -1,0 +1,140 @@
+"""Annihilation channels: their names and thresholds, and the checks on a mixture of them."""
+
+import difflib
+import math
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mcmc_driver.arrays import Array
+from mcmc_driver.errors import InputError
+
+MIN_MASS_GEV = 1e-5
+MAX_MASS_GEV = 1e5
+#: How far from 1 a sum of branching ratios may be, so that thirds can be typed as 0.33333.
+SUM_TOLERANCE = 1e-4
+
+#: The lowest dark-matter mass of each channel. Quarks and gluons start well above the hadron
+#: masses, near which Pythia is unreliable.
+THRESHOLD_GEV = {
+    "ee": 1e-3,
+    "mumu": 0.1057,
+    "tautau": 1.777,
+    "qq": 5.0,
+    "cc": 5.0,
+    "bb": 9.0,
+    "tt": 172.6,
+    "WW": 80.4,
+    "ZZ": 91.2,
+    "gg": 5.0,
+    "hh": 125.2,
+    "gammagamma": MIN_MASS_GEV,
+    "nunu": MIN_MASS_GEV,
+    "pipi": 0.1396,
+    "pi0pi0": 0.135,
+    "invisible": MIN_MASS_GEV,
+}
+
+_ALIASES = {
+    "ee": "e e+e- e-e+ electron electrons",
+    "mumu": "mu mu+mu- mu-mu+ muon muons μμ μ+μ-",
+    "tautau": "tau tau+tau- tau-tau+ ττ τ+τ-",
+    "qq": "q qbar qqbar uu uubar dd ddbar ss ssbar",
+    "cc": "c cbar ccbar charm",
+    "bb": "b bbar bbbar bottom",
+    "tt": "t tbar ttbar top",
+    "WW": "w w+w- w-w+",
+    "ZZ": "z z0z0",
+    "gg": "g gluon gluons",
+    "hh": "h higgs",
+    "gammagamma": "gamma photon photons γγ",
+    "nunu": "nu nubar nunubar neutrino neutrinos νν",
+    "pipi": "pi+pi- pi-pi+ π+π-",
+    "pi0pi0": "pi0 π0π0",
+    "invisible": "inv",
+}
+_CHANNEL_OF = {alias: name for name, text in _ALIASES.items() for alias in (name.lower(), *text.split())}
+
+#: One channel's name, or a mapping from names to ratios.
+Branching = str | Mapping[str, float]
+
+
+def channel_named(name: str) -> str:
+    """The standard name of a channel, given in any letter case or by an alias."""
+    key = str(name).strip().lower()
+    if key in _CHANNEL_OF:
+        return _CHANNEL_OF[key]
+    near = difflib.get_close_matches(key, _CHANNEL_OF, n=1)
+    hint = f" Did you mean {_CHANNEL_OF[near[0]]}?" if near else ""
+    raise InputError(f"Unknown channel {name!r}.{hint} The channels are {', '.join(THRESHOLD_GEV)}.")
+
+
+def checked_ratios(branching: Branching) -> dict[str, float]:
+    """The non-zero branching ratios by standard name. They must sum to 1, and are never rescaled."""
+    if isinstance(branching, str):
+        return ratios_from_pairs([(branching, 1.0)])
+    if not hasattr(branching, "items"):
+        raise InputError(f"The branching must be a channel's name or a mapping to ratios; got {branching!r:.60}.")
+    return ratios_from_pairs(branching.items())
+
+
+def ratios_from_pairs(pairs: Iterable[tuple[str, float | str]]) -> dict[str, float]:
+    """`checked_ratios` for (name, ratio) pairs, among which a name may stand twice by mistake."""
+    ratios: dict[str, float] = {}
+    for name, value in pairs:
+        channel = channel_named(name)
+        if channel in ratios:
+            raise InputError(f"{name!r} names the channel {channel} a second time. Give each channel once.")
+        try:
+            ratios[channel] = float(value)
+        except (TypeError, ValueError):
+            ratios[channel] = math.nan
+        if not 0 <= ratios[channel] <= 1:
+            raise InputError(f"The branching ratio of {channel} must be a number from 0 to 1; got {value!r}.")
+    total = math.fsum(ratios.values())
+    if abs(total - 1) > SUM_TOLERANCE:
+        advice = f"Add invisible={1 - total:.6g} if the rest deposits nothing." if total < 1 else "Lower them."
+        raise InputError(f"The branching ratios must sum to 1; they sum to {total:.6g}. {advice}")
+    return {channel: ratio for channel, ratio in ratios.items() if ratio > 0}
+
+
+def as_numbers(values: ArrayLike, what: str) -> Array:
+    """`values` as an array of floats. `what` names them, with their unit, in the error."""
+    if hasattr(values, "unit") or hasattr(values, "units"):
+        raise InputError(f"{what} must be given as plain numbers; got a quantity with its own unit.")
+    try:
+        return np.asarray(values, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(f"{what} must be a number or an array of numbers; got {values!r:.60}.") from None
+
+
+def checked_masses(mass_gev: ArrayLike) -> Array:
+    """`mass_gev` as an array, each within the range of the tables."""
+    masses = as_numbers(mass_gev, "The mass in GeV")
+    bad = masses[~(_at_least(masses, MIN_MASS_GEV) & _at_least(MAX_MASS_GEV, masses))]
+    if bad.size:
+        raise InputError(f"The mass must be from 10 keV to 100 TeV; got {bad[0]:.10g} GeV.")
+    return masses
+
+
+def open_masses(ratios: Mapping[str, float], mass_gev: Array) -> Array:
+    """Where every channel of the mixture is open. A single mass at which one is closed is an error."""
+    channel = heaviest_channel(ratios)
+    is_open = _at_least(mass_gev, THRESHOLD_GEV[channel])
+    if mass_gev.ndim == 0 and not is_open:
+        raise InputError(
+            f"{channel} needs a mass of at least {THRESHOLD_GEV[channel]:g} GeV; "
+            f"got {mass_gev:.10g} GeV. Drop the channel or raise the mass."
+        )
+    return is_open
+
+
+def heaviest_channel(ratios: Mapping[str, float]) -> str:
+    """The channel of the mixture that opens last."""
+    return max(ratios, key=THRESHOLD_GEV.__getitem__)
+
+
+def _at_least(value: Array | float, bound: Array | float) -> Array:
+    """``value >= bound``, forgiving the rounding of a change of unit or of `numpy.logspace`."""
+    return np.greater_equal(value, bound * (1 - 1e-12))

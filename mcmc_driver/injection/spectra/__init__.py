@@ -1,0 +1,1 @@
+"""Spectra of electrons, positrons and photons for each annihilation channel."""
