@@ -1,0 +1,1 @@
+"""CLASS and the likelihoods."""

@@ -1,0 +1,133 @@
+"""Asking CLASS for the spectra of a cosmology with a history of energy injection."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+
+from mcmc_driver.arrays import Array
+from mcmc_driver.cmb.theory import COSMOLOGY, Layout
+from mcmc_driver.errors import ComputationError
+from mcmc_driver.injection import constants as const
+from mcmc_driver.injection.background import epoch_at
+from mcmc_driver.injection.history import ONE_PLUS_Z, History, power_per_term
+
+#: Planck's baseline: one neutrino of 0.06 eV, and N_eff = 3.046.
+MODEL = {"N_ur": 2.0328, "N_ncdm": 1, "m_ncdm": 0.06, "recombination": "HyRec"}
+#: With the default l_logstep, 1.12, rounding flips the multipole grid and χ² jumps by 0.1.
+PRECISION = {"l_logstep": 1.1207, "l_linstep": 25}
+
+#: CLASS takes a history as a table of multiples of an annihilation rate, the carrier (m³/s/J). Above
+#: z = 2000 it deposits the bare carrier, and may then hang, so ours is a million times below Planck's limit.
+_CARRIER = 2e-30
+_TABLE_ONE_PLUS_Z = np.geomspace(1, 2100, 1500)
+#: CLASS's masses of hydrogen, and of helium over hydrogen.
+_HYDROGEN_EV, _HELIUM_OVER_HYDROGEN = 938.783e6, 3.9715
+
+
+@dataclass(frozen=True)
+class Call:
+    """One call of CLASS: its cosmological parameters, its theory vector, and x_e at `ONE_PLUS_Z`."""
+
+    cosmology: Array
+    theory: Array
+    x_e: Array
+
+
+@dataclass(frozen=True)
+class Boltzmann:
+    """CLASS, set up to give the theory vector of `layout`."""
+
+    layout: Layout
+    precision: Mapping[str, Any] = field(default_factory=PRECISION.copy)
+    time_limit_s: float = 300
+    progress: bool = False
+
+    def __call__(self, cosmology: Array, history: History | None) -> Call:
+        if self.progress:
+            point = ", ".join(f"{name} {value:.5g}" for name, value in zip(COSMOLOGY, cosmology, strict=True))
+            print(f"Running CLASS at {point}", file=sys.stderr)
+        parameters = {
+            **_model(cosmology),
+            "output": "tCl,pCl,lCl",
+            "lensing": "yes",
+            "non_linear": "halofit",
+            "l_max_scalars": self.layout.l_max,
+            **self.precision,
+        }
+        reply = _run(parameters, history, self.layout, ONE_PLUS_Z, self.time_limit_s)
+        if not np.isfinite(reply["theory"]).all():
+            raise ComputationError("CLASS gave spectra that are not finite.")
+        return Call(cosmology, reply["theory"], reply["x_e"])
+
+
+def background_table(cosmology: Array, history: History | None = None) -> dict[str, Array]:
+    """The arrays of ``background.npz``: the expansion and the ionisation, without reionisation."""
+    one_plus_z = np.geomspace(1, 1e4, 2001)
+    parameters = {**_model(cosmology), "reio_parametrization": "reio_none"}
+    del parameters["z_reio"]
+    reply = _run(parameters, history, None, one_plus_z, 60)
+    helium = reply["helium_mass_fraction"]
+    return {
+        "one_plus_z": one_plus_z,
+        **{name: reply[name] for name in ("x_e", "hubble_s", "t_cmb_k")},
+        "hydrogen_cm3": (1 - helium) * parameters["omega_b"] * const.CRITICAL_DENSITY_EV_CM3 / _HYDROGEN_EV,
+        "helium_per_hydrogen": helium / (1 - helium) / _HELIUM_OVER_HYDROGEN,
+        "omega_cdm": np.array(parameters["omega_cdm"]),
+    }
+
+
+def deposition_table(history: History, omega_cdm: float) -> Array:
+    """The rows of CLASS's χ file: z, heat, Lyα, H ionisation, He ionisation and continuum.
+
+    The deposited power is that of the reference cosmology, whatever `omega_cdm` is.
+    """
+    epoch = epoch_at(_TABLE_ONE_PLUS_Z)
+    density_ev_cm3 = const.CRITICAL_DENSITY_EV_CM3 * omega_cdm * _TABLE_ONE_PLUS_Z**3
+    carrier_ev_cm3_s = density_ev_cm3**2 * _CARRIER * 1e6 * const.JOULE_PER_EV
+    terms = PchipInterpolator(np.log1p(history.z), [history.dxe_dz, history.dtg_dz_k], 1, extrapolate=False)
+    ionisation, heat = np.nan_to_num(terms(np.log(_TABLE_ONE_PLUS_Z))) * power_per_term(epoch) / carrier_ev_cm3_s
+    none = np.zeros_like(heat)
+    return np.column_stack([_TABLE_ONE_PLUS_Z - 1, heat, none, ionisation, none, none])
+
+
+def _model(cosmology: Array) -> dict[str, Any]:
+    return {**MODEL, **dict(zip(COSMOLOGY, cosmology.tolist(), strict=True))}
+
+
+def _run(
+    parameters: dict[str, Any], history: History | None, layout: Layout | None, one_plus_z: Array, limit_s: float
+) -> dict[str, Array]:
+    with tempfile.TemporaryDirectory(prefix="dmlimits-") as name:
+        folder = Path(name)
+        if history is not None:
+            table = deposition_table(history, parameters["omega_cdm"])
+            np.savetxt(folder / "chi.dat", table, header=str(len(table)), comments="")
+            parameters = {
+                **parameters,
+                "DM_annihilation_efficiency": _CARRIER,
+                "chi_type": "from_z_file",
+                "chi_file": "chi.dat",
+            }
+        request = {
+            "parameters": parameters,
+            "layout": asdict(layout) if layout else None,
+            "one_plus_z": one_plus_z.tolist(),
+        }
+        (folder / "request.json").write_text(json.dumps(request))
+        command = [sys.executable, "-m", "mcmc_driver.cmb.class_process"]
+        try:
+            subprocess.run(command, cwd=folder, timeout=limit_s, capture_output=True, text=True, check=True)
+        except subprocess.TimeoutExpired:
+            raise ComputationError(f"CLASS did not return within {limit_s:g} s and was stopped.") from None
+        except subprocess.CalledProcessError as error:
+            raise ComputationError(f"CLASS failed: {error.stderr.strip() or error}") from None
+        with np.load(folder / "reply.npz") as reply:
+            return dict(reply)

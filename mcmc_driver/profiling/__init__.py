@@ -1,0 +1,1 @@
+"""Profiling the likelihood over the cosmological and nuisance parameters."""

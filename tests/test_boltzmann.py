@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+from mcmc_driver.cmb.boltzmann import Boltzmann, background_table
+from mcmc_driver.cmb.theory import COSMOLOGY, Layout
+from mcmc_driver.errors import ComputationError
+from mcmc_driver.injection.history import History
+from mcmc_driver.storage import load_arrays, shipped
+
+BACKGROUND, HEADER = load_arrays(shipped("background.npz"), "background")
+BEST_FIT = np.array([HEADER["best_fit"][name] for name in COSMOLOGY])
+
+
+def test_the_best_fit_is_plancks():
+    """arXiv:1807.06209, Table 2, with BAO: each within half a σ."""
+    published = [0.02242, 0.11933, 67.66, 3.047, 0.9665, 7.82]
+    assert np.abs((BEST_FIT - published) / [0.00014, 0.00091, 0.42, 0.014, 0.0038, 0.71]).max() < 0.5
+
+
+def test_the_shipped_background_is_that_of_the_best_fit():
+    for name, values in background_table(BEST_FIT).items():
+        np.testing.assert_allclose(values, BACKGROUND[name], rtol=1e-3)
+
+
+def test_class_adds_the_electrons_that_a_history_gives():
+    """A burst too short for recombination to act raises x_e by ∫ dx_e/dz dz."""
+    z = np.linspace(19, 21, 41)
+    burst = History(z, 1e-5 * np.cos(np.pi * (z - 20) / 2) ** 2, np.zeros_like(z))
+    added = background_table(BEST_FIT, burst)["x_e"] - background_table(BEST_FIT)["x_e"]
+    assert np.interp(1 + 18.9, BACKGROUND["one_plus_z"], added) == pytest.approx(1e-5, rel=0.02)
+    assert abs(np.interp(1 + 22, BACKGROUND["one_plus_z"], added)) < 1e-8
+
+
+def test_a_call_that_takes_too_long_is_stopped():
+    with pytest.raises(ComputationError, match=r"did not return within 0\.3 s"):
+        Boltzmann(Layout(2500, ()), time_limit_s=0.3)(BEST_FIT, None)
+
+
+def test_a_failed_call_gives_classs_reason():
+    with pytest.raises(ComputationError, match=r"CLASS failed: .*omega_b"):
+        Boltzmann(Layout(2500, ()))(BEST_FIT * [4, 1, 1, 1, 1, 1], None)
