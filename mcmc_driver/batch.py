@@ -1,5 +1,6 @@
 """Long computations that run in parallel, show progress and resume."""
 
+import hashlib
 import multiprocessing
 import os
 from collections.abc import Callable, Mapping
@@ -10,6 +11,14 @@ from typing import Any
 from tqdm import tqdm
 
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+def fingerprint(*parts: bytes | object) -> str:
+    """A short name for all that decides a result, so that a resumed run never takes a stale one for it."""
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part if isinstance(part, bytes) else repr(part).encode())
+    return digest.hexdigest()[:20]
 
 
 def run_missing(job: Callable[..., None], tasks: Mapping[Path, tuple[Any, ...]], workers: int) -> None:

@@ -132,6 +132,14 @@ def test_the_stored_efficiency_is_the_contraction_of_the_table():
     np.testing.assert_allclose(annihilation_efficiency(table, one_plus_z), stored, rtol=1e-5, atol=1e-12)
 
 
+def test_the_table_has_todays_physics_at_recombination():
+    """A photon of 100 eV is absorbed at once, so one step gives its whole fate."""
+    table, one_plus_z, energy_ev = deposition_arrays("transfer", "one_plus_z", "energy_ev")
+    epoch = epoch_at(one_plus_z[56])
+    _, injected = transfer.step_passages(epoch, electrons.cooling_yields(epoch))
+    np.testing.assert_allclose(table[1, :, 56, 56, 12], injected.channels[node(energy_ev[12]), :3], rtol=0.002)
+
+
 def test_the_table_is_what_the_code_would_build(monkeypatch):
     monkeypatch.setattr(transfer, "STEPS_ONE_PLUS_Z", transfer.STEPS_ONE_PLUS_Z[:5])
     (shipped,) = deposition_arrays("transfer")

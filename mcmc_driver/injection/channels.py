@@ -12,6 +12,9 @@ from mcmc_driver.errors import InputError
 
 MIN_MASS_GEV = 1e-5
 MAX_MASS_GEV = 1e5
+#: Neutrinos deposit energy only by emitting a W or a Z. They can from the first mass, but it is left out
+#: below the second, where it is under 0.03% of the energy.
+NEUTRINO_EMISSION_GEV, FIRST_NEUTRINO_GEV = 40.2, 100.0
 #: How far from 1 a sum of branching ratios may be, so that thirds can be typed as 0.33333.
 SUM_TOLERANCE = 1e-4
 
@@ -97,6 +100,11 @@ def ratios_from_pairs(pairs: Iterable[tuple[str, float | str]]) -> dict[str, flo
         advice = f"Add invisible={1 - total:.6g} if the rest deposits nothing." if total < 1 else "Lower them."
         raise InputError(f"The branching ratios must sum to 1; they sum to {total:.6g}. {advice}")
     return {channel: ratio for channel, ratio in ratios.items() if ratio > 0}
+
+
+def ratios_text(ratios: Mapping[str, float]) -> str:
+    """The ratios as ``--br`` takes them."""
+    return ",".join(f"{name}={ratio:.10g}" for name, ratio in ratios.items())
 
 
 def as_numbers(values: ArrayLike, what: str) -> Array:

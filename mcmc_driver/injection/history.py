@@ -1,6 +1,6 @@
 """The history of an energy injection: the one thing that CLASS and the emulator both see."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,6 +33,11 @@ class History:
     def strength(self) -> Array:
         """dx_e/dz averaged over the redshifts that matter most to the CMB. A guess at size, never a result."""
         return np.trapezoid(self.dxe_dz * sensitivity_window(1 + self.z), np.log1p(self.z))
+
+    @property
+    def moment(self) -> Array:
+        """The same average of dx_e/dz ln(1+z), which tells early injection from late."""
+        return replace(self, dxe_dz=self.dxe_dz * np.log1p(self.z)).strength
 
 
 def sensitivity_window(one_plus_z: Array) -> Array:

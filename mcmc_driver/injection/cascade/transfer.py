@@ -100,12 +100,12 @@ def transfer_table() -> dict[str, Array]:
             fates = _pair_fate(yields, step, photon), photon
             by_injection.append([_every_second_step(fate[::_ENERGY_STRIDE]) for fate in fates])
         later = _fate(entering, step, later)
-    deposited, lost = np.split(np.array(by_injection).transpose(1, 4, 0, 3, 2), [len(DEPOSITED)], axis=1)
-    table = _rounded(deposited)
+    shares: Array = np.array(by_injection).transpose(1, 4, 0, 3, 2)
+    table = _rounded(shares[:, : len(DEPOSITED)])
     one_plus_z = STEPS_ONE_PLUS_Z[::2]
     return {
         "transfer": table,
-        "lost": _rounded(lost.sum(axis=3)),
+        "lost": _rounded(shares[:, len(DEPOSITED) :].sum(axis=3)),
         "annihilation": annihilation_efficiency(table, one_plus_z).astype(np.float32),
         "one_plus_z": one_plus_z,
         "energy_ev": ENERGY_EV[::_ENERGY_STRIDE],
