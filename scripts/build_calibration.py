@@ -7,7 +7,7 @@ from mcmc_driver.cmb.boltzmann import PRECISION, Boltzmann
 from mcmc_driver.cmb.likelihood import planck2018_likelihood
 from mcmc_driver.injection.annihilation import unit_histories
 from mcmc_driver.injection.history import ONE_PLUS_Z, History
-from mcmc_driver.profiling.calibration import Calibration, climb
+from mcmc_driver.profiling.calibration import Calibration, climb, tilt
 from mcmc_driver.profiling.newton import Newton
 from mcmc_driver.storage import load_arrays, save_arrays, shipped, versions
 
@@ -22,6 +22,7 @@ if __name__ == "__main__":
     likelihood = planck2018_likelihood()
     engine = Newton(likelihood, Boltzmann(likelihood.layout), lcdm.basis)
     shape = History(ONE_PLUS_Z - 1, *unit_histories()[-1])
+    calibration = tilt(engine, climb(engine, lcdm, shape, STRENGTHS), shape)
     provenance = {
         "script": "scripts/build_calibration.py",
         "dataset": "planck2018",
@@ -29,4 +30,4 @@ if __name__ == "__main__":
         "precision": PRECISION,
         "shape": "annihilation to photons of the highest energy in the transfer table",
     }
-    save_arrays(shipped("calibration.npz"), "calibration", climb(engine, lcdm, shape, STRENGTHS).arrays(), provenance)
+    save_arrays(shipped("calibration.npz"), "calibration", calibration.arrays(), provenance)

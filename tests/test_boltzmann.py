@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mcmc_driver.cmb.boltzmann import Boltzmann, background_table
+from mcmc_driver.cmb.boltzmann import Boltzmann, background_table, deposition_table
 from mcmc_driver.cmb.theory import COSMOLOGY, Layout
 from mcmc_driver.errors import ComputationError
 from mcmc_driver.injection.history import History
@@ -29,6 +29,14 @@ def test_class_adds_the_electrons_that_a_history_gives():
     added = background_table(BEST_FIT, burst)["x_e"] - background_table(BEST_FIT)["x_e"]
     assert np.interp(1 + 18.9, BACKGROUND["one_plus_z"], added) == pytest.approx(1e-5, rel=0.02)
     assert abs(np.interp(1 + 22, BACKGROUND["one_plus_z"], added)) < 1e-8
+
+
+def test_the_table_for_class_holds_heat_and_ionisation_in_the_same_unit():
+    """One ionisation per atom costs 13.6 eV, and one kelvin (3/2) k (1 + f_He) before reionisation."""
+    rows = deposition_table(History(np.array([10.0, 100]), np.ones(2), np.ones(2)), 0.12)
+    z, heat, lyman_alpha, ionisation, *_ = rows[np.searchsorted(rows[:, 0], 50)]
+    assert heat / ionisation == pytest.approx(1.5 * 8.6173e-5 * 1.082 / 13.598, rel=1e-3)
+    assert (round(z), lyman_alpha) == (50, 0)
 
 
 def test_a_call_that_takes_too_long_is_stopped():

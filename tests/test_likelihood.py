@@ -1,5 +1,8 @@
 """The check values are those that come with the data files."""
 
+import logging
+import sys
+
 import numpy as np
 import pytest
 
@@ -94,6 +97,12 @@ def test_bao_with_class(packages_path, point, expected, desi):
         assert chi2[PLIK] == pytest.approx(585.512, abs=0.2)
         assert chi2["lowl_EE"] == pytest.approx(396.079, abs=0.05)
         assert chi2["planck_2018_lensing.native"] == pytest.approx(8.837, abs=0.01)
+
+
+def test_loading_leaves_the_programs_logging_alone(packages_path):
+    before = logging.root.level, logging.root.handlers.copy(), sys.excepthook
+    planck2018_likelihood()
+    assert (logging.root.level, logging.root.handlers, sys.excepthook) == before
 
 
 def test_missing_data_names_the_command_that_fetches_it(monkeypatch, tmp_path):

@@ -3,6 +3,7 @@ import pytest
 from scipy.optimize import least_squares
 
 from mcmc_driver.cmb.boltzmann import Call
+from mcmc_driver.errors import InputError
 from mcmc_driver.injection.annihilation import annihilation_history
 from mcmc_driver.injection.history import History
 from mcmc_driver.profiling.calibration import climb, fit_lcdm
@@ -52,7 +53,7 @@ def test_the_calibration_finds_the_covariance(toy):
 def test_newton_finds_the_minimum(toy, size):
     toy, engine, calibration = toy
     history = SHAPE.scaled(size)
-    fit = engine.fit(history, *calibration.guess(float(history.strength)))
+    fit = engine.fit(history, *calibration.guess(history))
     assert fit.converged
     assert fit.chi2 == pytest.approx(2 * toy.truth(history).cost, abs=0.005, rel=1e-4)
     assert (len(fit.calls) == 1) == (history.strength <= calibration.strengths[-1])
@@ -74,6 +75,11 @@ def profiler(packages_path):
 
 def test_no_injection_is_lcdm(profiler):
     assert profiler.label(annihilation_history("ee", 1, 0)).delta_chi2 == pytest.approx(0, abs=0.02)
+
+
+def test_an_injection_far_beyond_the_data_is_refused_at_once(profiler):
+    with pytest.raises(InputError, match="over 100 times Planck's limit"):
+        profiler.label(annihilation_history("ee", 1, 1e-20))
 
 
 @pytest.mark.parametrize(("name", "factor"), [("flat", 0.969), ("short_lived", 0.592)])

@@ -1,7 +1,9 @@
 """Any block of Cobaya likelihoods, as a function of a theory vector and the nuisance parameters."""
 
 import logging
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -54,6 +56,17 @@ class GivenTheory(CobayaTheory):
         return np.searchsorted(self.layout.redshifts, np.atleast_1d(z))
 
 
+@contextmanager
+def _own_logging() -> Iterator[None]:
+    """Take back the root logger and the exception hook, which Cobaya sets for the whole program."""
+    before = logging.root.level, logging.root.handlers.copy(), sys.excepthook
+    try:
+        yield
+    finally:
+        level, logging.root.handlers, sys.excepthook = before
+        logging.root.setLevel(level)
+
+
 class Likelihood:
     """χ² = −2 ln L of the Cobaya likelihoods in `block`, with the priors on their nuisance parameters."""
 
@@ -65,7 +78,8 @@ class Likelihood:
             "packages_path": packages_path,
             "debug": logging.CRITICAL,
         }
-        self._model: Any = get_model(info)
+        with _own_logging():
+            self._model: Any = get_model(info)
         self._theory = self._model.theory["given"]
         self.layout: Layout = self._theory.layout
         #: The names of the nuisance parameters.

@@ -13,6 +13,7 @@ from scipy.optimize import minimize
 from mcmc_driver.arrays import Array
 from mcmc_driver.cmb.boltzmann import Call
 from mcmc_driver.cmb.theory import COSMOLOGY
+from mcmc_driver.errors import ComputationError
 from mcmc_driver.injection.history import History
 
 #: A step that gains less than this in χ² is trusted without another call of CLASS.
@@ -46,6 +47,12 @@ class Fit:
     @property
     def chi2(self) -> float:
         return sum(self.parts.values())
+
+    def or_raise(self) -> "Fit":
+        """This fit, if it converged."""
+        if not self.converged:
+            raise ComputationError(f"A fit was still gaining {self.gain:.2g} in χ² at its last step.")
+        return self
 
 
 @dataclass(frozen=True)
