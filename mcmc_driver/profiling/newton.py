@@ -89,7 +89,7 @@ class Newton:
         return np.linalg.solve(steps, (ahead - behind) / 2), calls
 
     def minimise(self, call: Call, jacobian: Array, nuisance: Array) -> tuple[Array, dict[str, float], float]:
-        """The best point for the theory linearised at `call`, its χ² by part, and the χ² gained."""
+        """The best point for the theory linearised at `call`, its χ² by part, and the cosmology's gain."""
         start = np.concatenate([call.cosmology, nuisance])
         chi2 = self._chi2_near(call, jacobian, start)
         origin = np.zeros(start.size)
@@ -97,7 +97,9 @@ class Newton:
         options = {"gtol": 0.02, "hess_inv0": np.eye(start.size) / 2, "maxiter": 30}
         result = minimize(chi2, origin, jac=lambda u: _gradient(chi2, u), method="BFGS", options=options)
         best = start + self.basis @ result.x
-        return best, self._parts(call, jacobian, best), chi2(origin) - float(result.fun)
+        # What the nuisance parameters gain on their own is exact, and is no reason to call CLASS again.
+        unmoved = min(chi2(origin), chi2(np.concatenate([origin[:_COSMOLOGY], result.x[_COSMOLOGY:]])))
+        return best, self._parts(call, jacobian, best), unmoved - float(result.fun)
 
     def covariance(self, call: Call, jacobian: Array, point: Array) -> Array:
         """The parameters' covariance at `point`, from the curvature of the linearised χ²."""

@@ -1,0 +1,61 @@
+import json
+
+import numpy as np
+import pytest
+
+from mcmc_driver import storage
+from mcmc_driver.batch import run_missing
+from mcmc_driver.errors import InputError, SetupError, require_extra
+
+
+@pytest.fixture
+def stored(tmp_path):
+    storage.save_arrays(tmp_path / "a.npz", "thing", {"x": np.arange(1000)}, {"seed": 3})
+    return tmp_path / "a.npz"
+
+
+def test_round_trip(stored):
+    arrays, header = storage.load_arrays(stored, "thing")
+    assert arrays["x"].tolist() == list(range(1000))
+    assert header == {"kind": "thing", "format_version": 1, "seed": 3}
+
+
+def test_other_kinds_newer_formats_and_cut_files_are_refused(stored, monkeypatch):
+    with pytest.raises(InputError, match="not a dmlimits other file"):
+        storage.load_arrays(stored, "other")
+    monkeypatch.setattr(storage, "FORMAT_VERSION", 0)
+    with pytest.raises(InputError, match="Upgrade dmlimits"):
+        storage.load_arrays(stored, "thing")
+    stored.write_bytes(stored.read_bytes()[:500])
+    with pytest.raises(InputError, match="cannot be read"):
+        storage.load_arrays(stored, "thing")
+
+
+def test_a_failed_write_leaves_the_old_file(stored):
+    before = stored.read_bytes()
+    with pytest.raises(ValueError, match="pickle"):
+        storage.save_arrays(stored, "thing", {"x": np.array([object()])}, {})
+    assert stored.read_bytes() == before
+    assert list(stored.parent.iterdir()) == [stored]
+
+
+def test_a_batch_resumes(stored):
+    new = stored.with_name("b.npz")
+    run_missing(storage.save_arrays, dict.fromkeys((stored, new), ("thing", {}, {"seed": 4})), 2)
+    assert [storage.load_arrays(path, "thing")[1]["seed"] for path in (stored, new)] == [3, 4]
+
+
+def test_a_missing_extra_says_what_to_install():
+    with pytest.raises(SetupError, match=r"needs absent_module\. .* pip install '\.\[scan\]'"):
+        require_extra("scan", "numpy", "absent_module")
+
+
+def test_shipped_files_name_their_script_and_stay_small(labels, pytestconfig):
+    files = [path for path in storage.shipped("").iterdir() if path.is_file()]
+    assert sum(path.stat().st_size for path in files) < 25e6
+    scripts = [labels.attrs["script"]]
+    for path in (path for path in files if path.suffix == ".npz"):
+        with np.load(path) as file:
+            scripts.append(json.loads(str(file["header"]))["script"])
+    assert len(scripts) == 7
+    assert all((pytestconfig.rootpath / script).is_file() for script in scripts)
