@@ -1,0 +1,106 @@
+"""Against other people's results. With ``-s`` these print the figures of docs/accuracy.md."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.interpolate import RegularGridInterpolator
+
+import emulator
+from emulator.cli.values import masses_gev
+from mcmc_driver.injection.background import epoch_at
+from mcmc_driver.injection.cascade.electrons import cooling_yields
+from mcmc_driver.injection.cascade.ledger import ENERGY_EV
+from mcmc_driver.injection.channels import channel_named, open_masses
+from mcmc_driver.injection.deposition import deposition_arrays
+from mcmc_driver.injection.spectra.grid import SPECIES
+from mcmc_driver.injection.spectra.table import spectrum
+from mcmc_driver.scans.plan import PAPER_MIXTURE
+
+
+@pytest.fixture(scope="module")
+def tables(shared):
+    return shared / "reference" / "deposition"
+
+
+@pytest.mark.parametrize("species", range(2), ids=SPECIES)
+def test_deposition_against_slatyer(tables, species):
+    theirs = np.load(tables / "slatyer2016_fc.npz")
+    log_z = np.log(theirs["one_plus_z"])
+    efficiency, one_plus_z, energy_ev = deposition_arrays("annihilation", "one_plus_z", "energy_ev")
+    ours = RegularGridInterpolator(
+        (np.log(one_plus_z), np.log10(energy_ev[3:])),
+        np.log(efficiency[species, 0, :, 3:] + 1e-9, dtype=float),
+        "cubic",
+    )
+    ionisation = np.exp(ours(tuple(np.meshgrid(log_z, theirs["log10_E_eV"], indexing="ij"))))
+
+    weight = np.loadtxt(tables / "slatyer2016_weight.txt")[:, 1:]
+    f_eff = np.trapezoid(weight * ionisation, log_z, axis=0) / 0.356
+    error = np.abs(f_eff / np.loadtxt(tables / "slatyer2016_feff.txt")[:, 1 + species] - 1)
+    cells = (theirs["one_plus_z"] > 100) & (theirs["one_plus_z"] < 1100)
+    reference = theirs[("f_elec_ann", "f_phot_ann")[species]][0]
+    close = np.mean(np.abs(ionisation[cells] / reference[cells] - 1) < 0.1)
+    print(f"\n{SPECIES[species]}: f_eff {np.median(error):.1%} median, {error.max():.1%} worst; cells {close:.1%}")
+    assert error.size == 40
+    assert np.median(error) < 0.05
+    assert error.max() < 0.12
+    assert close >= 0.9
+
+
+@pytest.mark.parametrize("x_e", [1e-4, 1e-3, 1e-2, 0.1])
+def test_low_energy_electrons_against_medea(tables, x_e):
+    rows = np.loadtxt(tables / "lowE_medea.txt")
+    energy, _, heat, lya, hydrogen, helium, continuum = rows[(rows[:, 1] == x_e) & (rows[:, 0] >= 30)].T
+    ours = cooling_yields(replace(epoch_at(5.0), x_e=np.array(x_e))).channels[:, :4]
+    ours = np.array([np.interp(energy, ENERGY_EV, channel) for channel in ours.T])
+    # MEDEA's helium column holds 13.6 eV for each ionisation, as our H_ion does.
+    difference = np.abs(ours - [hydrogen + helium, lya, heat, continuum]).max(axis=1)
+    print(f"\nx_e = {x_e}: largest difference in H_ion, lya, heat, continuum: {difference.round(3)}")
+    assert difference[0] < 0.03
+    assert difference.max() < 0.05
+
+
+def pppc_share(tables, name):
+    """PPPC4DMID's masses, and the electromagnetic share of the energy at each."""
+    theirs = np.load(tables / "pppc4dmid_spectra.npz")
+    rows = [index for index, key in enumerate(theirs["channels"]) if key.split("_")[0] == name]
+    number = (theirs["dNdlog10x_gamma"][rows] / 2 + theirs["dNdlog10x_positron"][rows]).mean(axis=0)
+    return theirs["mass_GeV"].astype(float), np.trapezoid(10 ** theirs["log10_x"] * number, theirs["log10_x"])
+
+
+def test_w_pairs_against_the_sum_of_their_decays_in_pppc(tables):
+    """A boost keeps the share, so near threshold it is that of the W's products. PPPC's own W table lies below it."""
+    ratios = {"e": 0.054, "mu": 0.054, "tau": 0.054, "q": 0.507, "c": 0.169}
+    expected = sum(ratio * np.interp(40, *pppc_share(tables, name)) for name, ratio in ratios.items())
+    ours, theirs = spectrum({"WW": 1}, np.array([130.0])).sum(), np.interp(130, *pppc_share(tables, "W"))
+    print(f"\nW at 130 GeV: ours {ours:.3f}, PPPC's {theirs:.3f}, the sum of PPPC's decay products {expected:.3f}")
+    assert ours == pytest.approx(expected, rel=0.02)
+
+
+@pytest.mark.parametrize("name", ["e", "mu", "tau", "q", "c", "b", "t", "W", "Z", "g", "gamma", "h", "nu"])
+def test_electromagnetic_share_against_pppc(tables, name):
+    ratios, (mass, share) = {channel_named(name): 1}, pppc_share(tables, name)
+    kept = open_masses(ratios, mass) & (mass >= (500 if name == "nu" else 10)) & (share > 0)
+    mass, error = mass[kept], spectrum(ratios, mass[kept]).sum(axis=(1, 2)) / share[kept] - 1
+    below = error[mass <= 1e3]
+    above = np.interp([1e4, 1e5], mass, error)
+    print(
+        f"\n{name}: {below.min():+.1%} to {below.max():+.1%} up to 1 TeV, {above[0]:+.1%} at 10, {above[1]:+.1%} at 100"
+    )
+    # The target is 5%. WW misses it, with 5.1%, from 120 to 160 GeV, where PPPC's table dips (see above).
+    allowed = np.where((name == "W") & (mass >= 120) & (mass <= 160), 0.052, 0.05)
+    assert (np.abs(error) < allowed)[mass <= 1e3].all()
+
+
+def test_limits_against_an_independent_calculation(shared):
+    text = (shared / "reference" / "limits" / "README.md").read_text(encoding="utf-8")
+    rows = re.findall(r"\| annihilation to ([^|]+) \| ([^|]+) \| (\S+) \| (\S+) \|", text)
+    assert len(rows) == 4
+    for model, mass, *limits in rows:
+        branching = PAPER_MIXTURE if "WW" in model else model[:2]
+        for rule, theirs in zip(("one-sided", "two-sided"), limits, strict=True):
+            ours = emulator.limit(branching, masses_gev(mass), rule=rule)
+            print(f"\n{model}, {mass}, {rule}: {ours:.3e}, {ours / float(theirs) - 1:+.1%}", end="")
+            assert ours / float(theirs) == pytest.approx(1, abs=0.05)
