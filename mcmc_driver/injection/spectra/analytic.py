@@ -44,9 +44,9 @@ def muon_decay() -> Particles:
     return y * MUON_GEV / 2, 2 * y**2 * (3 - 2 * y) * weight
 
 
-def pion_decay() -> Particles:
-    """The electron of π → μ → e at rest. The muon is fully polarised, which softens the electron by 4%."""
-    gamma = (CHARGED_PION_GEV**2 + MUON_GEV**2) / (2 * CHARGED_PION_GEV * MUON_GEV)
+def meson_decay(meson_gev: float = CHARGED_PION_GEV) -> Particles:
+    """The electron of π → μ → e or K → μ → e at rest. The muon's polarisation softens it by 4% or 13%."""
+    gamma = (meson_gev**2 + MUON_GEV**2) / (2 * meson_gev * MUON_GEV)
     energy, number = muon_decay()
     y = 2 * energy / MUON_GEV
     cosine, weight = gauss_legendre(8, -1, 1)
@@ -72,7 +72,7 @@ def _neutral_pions(mass_gev: float) -> Array:
 SPECTRUM: dict[str, Callable[[float], Array]] = {
     "ee": lambda mass: _charged_pair(mass, ELECTRON_GEV, None, spin_half=True),
     "mumu": lambda mass: _charged_pair(mass, MUON_GEV, muon_decay, spin_half=True),
-    "pipi": lambda mass: _charged_pair(mass, CHARGED_PION_GEV, pion_decay, spin_half=False),
+    "pipi": lambda mass: _charged_pair(mass, CHARGED_PION_GEV, meson_decay, spin_half=False),
     "pi0pi0": _neutral_pions,
     "gammagamma": lambda mass: energy_shares("photon", np.array([mass]), 2, mass),
 }

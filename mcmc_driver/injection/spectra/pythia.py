@@ -9,8 +9,8 @@ import numpy as np
 
 from mcmc_driver.arrays import Array
 from mcmc_driver.errors import ComputationError, require_extra
-from mcmc_driver.injection.constants import CHARGED_PION_GEV
-from mcmc_driver.injection.spectra.analytic import Particles, decay_in_flight, pion_decay
+from mcmc_driver.injection.constants import CHARGED_KAON_GEV, CHARGED_PION_GEV
+from mcmc_driver.injection.spectra.analytic import Particles, decay_in_flight, meson_decay
 from mcmc_driver.injection.spectra.grid import energy_shares
 
 SETTINGS = (
@@ -40,9 +40,13 @@ PAIRS = {
     "gammagamma": [(22, 22)],
     "nunu": [(12, -12), (14, -14), (16, -16)],
 }
-_ELECTRON, _PHOTON, _PION = 11, 22, 211
+_ELECTRON, _MUON, _PHOTON, _PION, _KAON = 11, 13, 22, 211, 321
+#: The mesons whose decay to μν is done by formula, since Pythia would leave the muon unpolarised.
+_MESON_GEV = {_PION: CHARGED_PION_GEV, _KAON: CHARGED_KAON_GEV}
 #: The share of each particle's energy that ends in electrons and photons.
-_VISIBLE_SHARE = {_ELECTRON: 1.0, _PHOTON: 1.0, _PION: float(np.vdot(*pion_decay())) / CHARGED_PION_GEV}
+_VISIBLE_SHARE = {_ELECTRON: 1.0, _PHOTON: 1.0} | {
+    code: float(np.vdot(*meson_decay(mass))) / mass for code, mass in _MESON_GEV.items()
+}
 _BATCH = 600
 #: A channel that is all visible has a precise sum at once, but its shape needs particles.
 _MIN_PARTICLES = 80_000
@@ -88,23 +92,21 @@ def simulate(
         if any(visible):
             sample = np.array(visible)
             error = sample.std() / sample.mean() / math.sqrt(sample.size)
-    spectrum = (
-        energy_shares("electron", np.array(energies[_ELECTRON]), 1, mass_gev)
-        + energy_shares("photon", np.array(energies[_PHOTON]), 1, mass_gev)
-        + energy_shares("electron", *_pion_electrons(np.array(energies[_PION])), mass_gev)
-    )
+    spectrum = energy_shares("electron", np.array(energies[_ELECTRON]), 1, mass_gev)
+    spectrum += energy_shares("photon", np.array(energies[_PHOTON]), 1, mass_gev)
+    for code, meson_gev in _MESON_GEV.items():
+        spectrum += energy_shares("electron", *_meson_electrons(np.array(energies[code]), meson_gev), mass_gev)
     return Simulation(spectrum / (enhancement * len(visible)), len(visible), error)
 
 
-def _pion_electrons(energy_gev: Array) -> Particles:
-    """Decay charged pions by formula, since Pythia would leave their muons unpolarised."""
+def _meson_electrons(energy_gev: Array, meson_gev: float) -> Particles:
     _, group = np.unique(np.round(30 * np.log10(energy_gev)), return_inverse=True)
     number = np.bincount(group)
-    return decay_in_flight((np.bincount(group, energy_gev) / number, number), CHARGED_PION_GEV, pion_decay())
+    return decay_in_flight((np.bincount(group, energy_gev) / number, number), meson_gev, meson_decay(meson_gev))
 
 
 def _annihilate(pythia: Any, pair: tuple[int, int], mass_gev: float) -> list[tuple[int, float]]:
-    """The unsigned PDG code and the energy of each stable particle of one event."""
+    """The unsigned PDG code and the energy of each stable particle of one event, or of the kaon behind it."""
     rest_mass = pythia.particleData.m0(pair[0])
     momentum = math.sqrt(mass_gev**2 - rest_mass**2)
     colours = (101, 102) if pair[0] == 21 else (101, 0) if pair[0] <= 6 else (0, 0)
@@ -121,7 +123,17 @@ def _annihilate(pythia: Any, pair: tuple[int, int], mass_gev: float) -> list[tup
             event.append(code, 23, 5, 0, 0, 0, *tags, 0, 0, pz, mass_gev, rest_mass, mass_gev, helicity)
         # This showers the pair too, as a resonance's products. `forceTimeShower` would do that a second time.
         if pythia.next():
-            particles = [(particle.idAbs(), particle.e()) for particle in pythia.event if particle.isFinal()]
-            if math.isclose(sum(energy for _, energy in particles), 2 * mass_gev, rel_tol=1e-3):
-                return particles
+            event = pythia.event
+            final = [(particle.idAbs(), particle.e(), particle) for particle in event if particle.isFinal()]
+            if math.isclose(sum(energy for _, energy, _ in final), 2 * mass_gev, rel_tol=1e-3):
+                return [_or_kaon(event, one) if code == _ELECTRON else (code, energy) for code, energy, one in final]
     raise ComputationError(f"Pythia failed ten times in a row for the pair {pair} at {mass_gev:g} GeV.")
+
+
+def _or_kaon(event: Any, electron: Any) -> tuple[int, float]:
+    """The code and energy of `electron`, or of its kaon if it comes from K → μν."""
+    parent = event[electron.mother1()]
+    grandparent = event[parent.mother1()]
+    if (parent.idAbs(), grandparent.idAbs(), len(grandparent.daughterList())) == (_MUON, _KAON, 2):
+        return _KAON, grandparent.e()
+    return _ELECTRON, electron.e()
