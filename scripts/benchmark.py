@@ -19,7 +19,7 @@ import numpy as np
 import emulator
 from emulator.cmb.features import binned, features, size_and_shape
 from emulator.cmb.predictor import shipped_predictor
-from mcmc_driver.scans.plan import PAPER_MIXTURE
+from mcmc_driver.injection.families import PAPER_MIXTURE
 
 MAIN_JOB = ["limit", "--br", "ee=0.34,bb=0.22,WW=0.22,mumu=0.22", "--mass", "100GeV"]
 HAZMA = """

@@ -2,8 +2,8 @@
 
 from mcmc_driver.cmb.boltzmann import PRECISION
 from mcmc_driver.injection.annihilation import annihilation_history
+from mcmc_driver.injection.families import PAPER_MIXTURE
 from mcmc_driver.profiling.exact import Profiler
-from mcmc_driver.scans.plan import PAPER_MIXTURE
 
 HIGH_PRECISION = {
     **PRECISION,
@@ -35,6 +35,6 @@ if __name__ == "__main__":
     print(f"δχ² is {label:.3f}, or {precise:.3f} at high precision, which moves the limit by {shift:+.1%}", flush=True)
 
     history = history.scaled(20)
-    fit = usual.engine.fit(history, *usual.calibration.guess(history))
+    fit = usual.engine.fit(history, *usual.start(history))
     change = usual.engine.fit(history, fit.point).chi2 - fit.chi2
-    print(f"At 20 times that, δχ² is {fit.chi2 - usual.lcdm_chi2:.2f}; new derivatives change it by {change:+.2f}")
+    print(f"At 20 times that, δχ² is {fit.chi2 - usual.lcdm_fit.chi2:.2f}; new derivatives change it by {change:+.2f}")

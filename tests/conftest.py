@@ -1,9 +1,14 @@
 import os
+import shlex
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from emulator.cli.main import main
+from mcmc_driver.cmb.experiments import PRESETS
+from mcmc_driver.profiling.bulk import ResponseEngine
+from mcmc_driver.profiling.exact import Profiler
 from mcmc_driver.scans.table import read_labels
 from mcmc_driver.storage import shipped
 
@@ -12,9 +17,9 @@ settings.load_profile("quick")
 
 
 def pytest_sessionfinish(session):
-    """In CI, a skipped test is a failure."""
-    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
-    if skipped and os.environ.get("DMLIMITS_NO_SKIPS"):
+    """In CI, a skipped test is a failure, unless it needs MontePython, which is in no registry."""
+    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped", [])
+    if any("MONTEPYTHON_DIR" not in report.longrepr[2] for report in skipped) and os.environ.get("DMLIMITS_NO_SKIPS"):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
@@ -37,3 +42,31 @@ def packages_path(shared):
 @pytest.fixture(scope="session")
 def labels():
     return read_labels(shipped("labels.parquet"))
+
+
+@pytest.fixture(scope="session")
+def planck(packages_path):
+    return ResponseEngine()
+
+
+@pytest.fixture(scope="session")
+def forecast():
+    return ResponseEngine(PRESETS["planck_forecast"])
+
+
+@pytest.fixture(scope="session")
+def profiler(packages_path):
+    return Profiler()
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    """Runs a command in an empty folder, checks its exit status, and returns what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(command, status=0):
+        found, printed = main(shlex.split(command)), capsys.readouterr()
+        assert found == status, printed.err
+        return printed
+
+    return run

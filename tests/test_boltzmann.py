@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
 
-from mcmc_driver.cmb.boltzmann import Boltzmann, background_table, deposition_table
+from mcmc_driver.cmb.boltzmann import PRECISION, Boltzmann, background_table, deposition_table
 from mcmc_driver.cmb.theory import COSMOLOGY, Layout
 from mcmc_driver.errors import ComputationError
+from mcmc_driver.injection.families import FAMILIES
 from mcmc_driver.injection.history import History
+from mcmc_driver.injection.recombination import CENTRES, depth_per_step, evolve, rough_limit, step_sources
+from mcmc_driver.injection.shapes import power_law
 from mcmc_driver.storage import load_arrays, shipped
 
 BACKGROUND, HEADER = load_arrays(shipped("background.npz"), "background")
@@ -47,3 +50,27 @@ def test_a_call_that_takes_too_long_is_stopped():
 def test_a_failed_call_gives_classs_reason():
     with pytest.raises(ComputationError, match=r"CLASS failed: .*omega_b"):
         Boltzmann(Layout(2500, ()))(BEST_FIT * [4, 1, 1, 1, 1, 1], None)
+
+
+def test_partly_ionised_gas_does_not_make_class_miss_reionisation():
+    """At its default reionization_sampling, CLASS errs here by several per cent."""
+    history = power_law(-3, 3)
+    history = history.scaled(1.6 * rough_limit(step_sources(history)[None])[0])
+    quick = {"output": "tCl,pCl,lCl", "non_linear": "none", "l_max_scalars": 100, "delta_l_max": 100}
+    cosmology, layout = np.append(BEST_FIT[:5], 7.9), Layout(20, ())
+    ours, finer = (
+        Boltzmann(layout, PRECISION | quick | more)(cosmology, history).theory
+        for more in ({}, {"perturbations_sampling_stepsize": 0.03})
+    )
+    np.testing.assert_allclose(layout.unpack(ours).spectra["ee"], layout.unpack(finer).spectra["ee"], rtol=0.01)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_three_level_atom_follows_class(family):
+    history = FAMILIES[family](np.random.default_rng(7)).history
+    history = history.scaled(2 * rough_limit(step_sources(history)[None])[0])
+    theirs = np.interp(
+        CENTRES, BACKGROUND["one_plus_z"], background_table(BEST_FIT, history)["x_e"] - BACKGROUND["x_e"]
+    )
+    ours, weight = evolve(step_sources(history)[None])[0][0], depth_per_step() * (CENTRES > 8) * (CENTRES < 1100)
+    assert np.abs(ours - theirs) @ weight < 0.03 * theirs @ weight

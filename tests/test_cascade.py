@@ -8,7 +8,7 @@ from mcmc_driver.injection import constants as const
 from mcmc_driver.injection.background import epoch_at
 from mcmc_driver.injection.cascade import atoms, electrons, photons, radiation, transfer
 from mcmc_driver.injection.cascade.ledger import ENERGY_EV, Ledger, spread
-from mcmc_driver.injection.deposition import annihilation_efficiency, deposition_arrays
+from mcmc_driver.injection.deposition import deposition_arrays, steady_efficiency
 
 
 def column(*values):
@@ -129,7 +129,7 @@ def test_nothing_is_deposited_before_it_is_injected():
 
 def test_the_stored_efficiency_is_the_contraction_of_the_table():
     table, stored, one_plus_z = deposition_arrays("transfer", "annihilation", "one_plus_z")
-    np.testing.assert_allclose(annihilation_efficiency(table, one_plus_z), stored, rtol=1e-5, atol=1e-12)
+    np.testing.assert_allclose(steady_efficiency(table, one_plus_z, "annihilation"), stored, rtol=1e-5, atol=1e-12)
 
 
 def test_the_table_has_todays_physics_at_recombination():

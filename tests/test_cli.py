@@ -1,7 +1,6 @@
 import io
 import json
 import re
-import shlex
 import subprocess
 import sys
 
@@ -10,21 +9,9 @@ import pandas as pd
 import pytest
 
 import emulator
-from emulator.cli.main import main
-from emulator.cli.values import branching, masses_gev
 from emulator.cmb.plot import limit_figure
-from mcmc_driver.scans.plan import PAPER_MIXTURE
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(command, status=0):
-        assert main(shlex.split(command)) == status
-        return capsys.readouterr()
-
-    return run
+from mcmc_driver.injection.families import PAPER_MIXTURE
+from mcmc_driver.values import branching, masses_gev
 
 
 def test_the_main_job(run):
@@ -39,10 +26,11 @@ def test_the_main_job(run):
     assert "dmlimits" in whole["versions"]
 
 
-def test_the_main_job_imports_nothing_heavy():
+@pytest.mark.parametrize(("command", "status"), [("limit --br b --mass 100", 0), ("scan quick --engine newtn", 2)])
+def test_the_main_job_and_bad_input_import_nothing_heavy(command, status):
     code = (
-        "import sys; from emulator.cli.main import main; assert main('limit --br b --mass 100'.split()) == 0;"
-        "heavy = {'scipy', 'pandas', 'matplotlib', 'keras', 'tensorflow', 'classy', 'cobaya'};"
+        f"import sys; from emulator.cli.main import main; assert main({command.split()}) == {status};"
+        "heavy = {'scipy', 'pandas', 'matplotlib', 'keras', 'tensorflow', 'classy', 'cobaya', 'dask'};"
         "sys.exit(' '.join(heavy & set(sys.modules)) or 0)"
     )
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
@@ -142,6 +130,17 @@ def test_profile_agrees_with_the_emulator(packages_path):
         ("chi2 --br ee --mass 1:2:2000 --sigmav 1e-28:1e-26:2000", "more than 1,000,000 rows"),
         ("history --br ee --mass 1,2 --sigmav 1e-26", "one mass and one cross-section"),
         ("profile --br bb --mass 1 --sigmav 1e-26", "bb needs a mass of at least 9 GeV"),
+        ("profile --br bb --mass 10 --sigmav 1e-26 --dataset plank2018", "Did you mean planck2018?"),
+        ("scan papers", "Did you mean paper?"),
+        ("scan absent.toml", "absent.toml cannot be read"),
+        ("scan quick --workers 0", "whole number from 1"),
+        ("scan quick --engine montepython --workers 2 --cluster lsf", "invalid choice: 'lsf'"),
+        ("posterior --br bb --output out", "--br with --mass, or --p-ann"),
+        ("posterior --br bb --mass 10 --p-ann --output out", "--br with --mass, or --p-ann"),
+        ("map --z 5:100:3", "--z must be from 10 to 1400"),
+        ("map --z 100 --plot a.pdf", "at least two along each axis"),
+        ("calibrate --output a.npz --l-max 1000", "from 2508"),
+        ("fetch --dataset litebird", "needs no files"),
     ],
 )
 def test_bad_input_gets_one_line_and_status_2(run, tmp_path, command, message):

@@ -31,7 +31,7 @@ def test_a_history_is_linear_in_the_ratios_and_the_cross_section(mass, ratio, fa
 @given(masses)
 def test_folding_a_spectrum_keeps_its_energy(mass):
     mass = np.array([mass])
-    assert source_weights({"WW": 1}, mass).sum() * mass == pytest.approx(spectrum({"WW": 1}, mass).sum())
+    assert source_weights({"WW": 1}, mass).sum() * mass * 1e9 == pytest.approx(spectrum({"WW": 1}, mass).sum())
 
 
 def test_a_photon_line_by_hand():

@@ -4,22 +4,24 @@ import numpy as np
 import pytest
 
 import emulator
-from emulator.cli.values import branching
 from emulator.cmb.predictor import shipped_predictor
 from mcmc_driver.cmb.boltzmann import Call
+from mcmc_driver.injection.families import PAPER_CHANNELS
 from mcmc_driver.injection.history import History
-from mcmc_driver.profiling.exact import Profiler
-from mcmc_driver.scans.plan import PAPER_CHANNELS, shipped_plan
-from mcmc_driver.scans.run import run_plan
-from mcmc_driver.scans.table import histories, read_labels
+from mcmc_driver.scans.plan import runs
+from mcmc_driver.scans.shipped import shipped_plan
+from mcmc_driver.scans.table import histories
 from mcmc_driver.storage import load_arrays, shipped
+from mcmc_driver.values import branching
 
 
 def test_the_labels_are_those_of_the_plan_and_of_todays_tables(labels):
-    plan = shipped_plan()
+    plan = list(runs(shipped_plan(), 0, 0, 10**6))
     assert len(labels) == len(plan) >= 600
-    np.testing.assert_allclose(labels["sigmav_cm3_s"], [point.sigmav_cm3_s for point in plan], rtol=1e-3)
-    np.testing.assert_allclose(histories(labels).dxe_dz, [point.history().dxe_dz for point in plan], rtol=1e-3)
+    assert labels["split"].tolist() == [run.split for run in plan]
+    np.testing.assert_allclose(labels["sigmav_cm3_s"], [run.amplitudes[0] for run in plan], rtol=1e-3)
+    today = History.stack([run.model.history for run in plan]).scaled(labels["sigmav_cm3_s"].to_numpy())
+    np.testing.assert_allclose(histories(labels).dxe_dz, today.dxe_dz, rtol=1e-3)
 
 
 def test_the_weights_were_trained_on_these_labels():
@@ -53,26 +55,13 @@ def test_scatter_and_cost_near_the_limit(labels):
     assert near["class_calls"].mean() <= 2
 
 
-def test_the_kept_calls_give_back_their_labels(labels, packages_path):
-    calls, profiler = load_arrays(shipped("calls.npz"), "calls")[0], Profiler()
+def test_the_kept_calls_give_back_their_labels(labels, profiler):
+    calls = load_arrays(shipped("calls.npz"), "calls")[0]
     assert np.bincount(calls["row"]).tolist() == labels["class_calls"].tolist()
     for row in np.flatnonzero(labels["delta_chi2"] < 10)[::100]:
         last = np.flatnonzero(calls["row"] == row)[-1]
         theory = calls["mean"] + calls["coefficients"][last].astype(float) @ calls["components"]
         call = Call(calls["cosmology"][last], theory, calls["x_e"][last])
-        _, jacobian = profiler.calibration.guess(
-            History(np.array(labels.attrs["z"]), *labels.loc[row, ["dxe_dz", "dTg_dz"]])
-        )
+        _, jacobian = profiler.start(History(np.array(labels.attrs["z"]), *labels.loc[row, ["dxe_dz", "dTg_dz"]]))
         chi2 = sum(profiler.engine.minimise(call, jacobian, np.ones(1))[1].values())
-        assert chi2 - profiler.lcdm_chi2 == pytest.approx(labels["delta_chi2"][row], abs=0.02)
-
-
-def test_labels_can_be_made_again_and_resume(labels, packages_path, tmp_path):
-    rows = np.flatnonzero(labels["delta_chi2"].between(1, 10))[:2]
-    plan, work = [shipped_plan()[row] for row in rows], tmp_path / "work"
-    files = tmp_path / "labels.parquet", tmp_path / "calls.npz"
-    run_plan(plan, *files, work=work, workers=2, script="test")
-    first = read_labels(files[0])
-    np.testing.assert_allclose(first["delta_chi2"], labels["delta_chi2"][rows], atol=0.04)
-    run_plan(plan, *files, work=work, workers=2, script="test")
-    assert read_labels(files[0])["seconds"].tolist() == first["seconds"].tolist()
+        assert chi2 - profiler.lcdm_fit.chi2 == pytest.approx(labels["delta_chi2"][row], abs=0.02)

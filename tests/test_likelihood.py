@@ -6,9 +6,11 @@ import sys
 import numpy as np
 import pytest
 
-from mcmc_driver.cmb import planck2018
 from mcmc_driver.cmb.boltzmann import Boltzmann
-from mcmc_driver.cmb.likelihood import Likelihood, planck2018_likelihood
+from mcmc_driver.cmb.experiments import PLANCK2018, DataSet
+from mcmc_driver.cmb.likelihood import Likelihood
+from mcmc_driver.cmb.loading import load_likelihood
+from mcmc_driver.cmb.planck2018 import SmoothSimAll
 from mcmc_driver.cmb.theory import SPECTRA, Theory, spectrum_factor
 from mcmc_driver.errors import SetupError
 
@@ -18,7 +20,7 @@ BAO = ("bao.sixdf_2011_bao", "bao.sdss_dr7_mgs", "bao.sdss_dr12_consensus_bao")
 
 @pytest.fixture(scope="module")
 def likelihood(packages_path):
-    return planck2018_likelihood()
+    return load_likelihood(PLANCK2018)
 
 
 def parts(likelihood, calibration, **spectra):
@@ -48,7 +50,7 @@ def test_simall_as_a_staircase(packages_path, best_fit_2018):
 
 
 def test_smooth_simall_meets_the_staircase_mid_step_and_has_a_slope(packages_path, best_fit_2018):
-    both = Likelihood({**planck2018.BLOCK, "planck_2018_lowl.EE": None}, str(packages_path))
+    both = Likelihood({PLIK: None, "lowl_EE": SmoothSimAll, "planck_2018_lowl.EE": None}, str(packages_path))
     mid_step = (np.floor(best_fit_2018["ee"] / 1e-4) + 0.5) * 1e-4
     here, nudged = (parts(both, 1, ee=mid_step + shift) for shift in (0, 1e-5))
     assert here["lowl_EE"] == pytest.approx(here["planck_2018_lowl.EE"], abs=1e-8)
@@ -82,7 +84,7 @@ def test_the_calibration_prior_counts_once(likelihood):
     ],
 )
 def test_bao_with_class(packages_path, point, expected, desi):
-    likelihood = Likelihood({**planck2018.BLOCK, "bao.desi_dr2": None}, str(packages_path))
+    likelihood = load_likelihood(DataSet("both", {**PLANCK2018.likelihood, "bao.desi_dr2": None}))
     settings = {
         "non_linear": "hmcode",
         "hmcode_version": "2016",
@@ -101,11 +103,11 @@ def test_bao_with_class(packages_path, point, expected, desi):
 
 def test_loading_leaves_the_programs_logging_alone(packages_path):
     before = logging.root.level, logging.root.handlers.copy(), sys.excepthook
-    planck2018_likelihood()
+    load_likelihood(PLANCK2018)
     assert (logging.root.level, logging.root.handlers, sys.excepthook) == before
 
 
 def test_missing_data_names_the_command_that_fetches_it(monkeypatch, tmp_path):
     monkeypatch.setenv("COBAYA_PACKAGES_PATH", str(tmp_path))
-    with pytest.raises(SetupError, match=r"cobaya-install planck_2018_highl_plik\.TTTEEE_lite_native"):
-        planck2018_likelihood()
+    with pytest.raises(SetupError, match="Fetch them with: dmlimits fetch "):
+        load_likelihood(PLANCK2018)

@@ -8,15 +8,15 @@ import pytest
 from scipy.interpolate import RegularGridInterpolator
 
 import emulator
-from emulator.cli.values import masses_gev
 from mcmc_driver.injection.background import epoch_at
 from mcmc_driver.injection.cascade.electrons import cooling_yields
 from mcmc_driver.injection.cascade.ledger import ENERGY_EV
 from mcmc_driver.injection.channels import channel_named, open_masses
 from mcmc_driver.injection.deposition import deposition_arrays
+from mcmc_driver.injection.families import PAPER_MIXTURE
 from mcmc_driver.injection.spectra.grid import SPECIES
 from mcmc_driver.injection.spectra.table import spectrum
-from mcmc_driver.scans.plan import PAPER_MIXTURE
+from mcmc_driver.values import masses_gev
 
 
 @pytest.fixture(scope="module")
@@ -89,9 +89,7 @@ def test_electromagnetic_share_against_pppc(tables, name):
     print(
         f"\n{name}: {below.min():+.1%} to {below.max():+.1%} up to 1 TeV, {above[0]:+.1%} at 10, {above[1]:+.1%} at 100"
     )
-    # The target is 5%. WW misses it, with 5.1%, from 120 to 160 GeV, where PPPC's table dips (see above).
-    allowed = np.where((name == "W") & (mass >= 120) & (mass <= 160), 0.052, 0.05)
-    assert (np.abs(error) < allowed)[mass <= 1e3].all()
+    assert np.abs(below).max() < 0.05
 
 
 def test_limits_against_an_independent_calculation(shared):

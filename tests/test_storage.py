@@ -6,6 +6,7 @@ import pytest
 from mcmc_driver import storage
 from mcmc_driver.batch import run_missing
 from mcmc_driver.errors import InputError, SetupError, require_extra
+from mcmc_driver.scans.table import read_labels
 
 
 @pytest.fixture
@@ -50,12 +51,12 @@ def test_a_missing_extra_says_what_to_install():
         require_extra("scan", "numpy", "absent_module")
 
 
-def test_shipped_files_name_their_script_and_stay_small(labels, pytestconfig):
+def test_shipped_files_name_their_script_and_stay_small(pytestconfig):
     files = [path for path in storage.shipped("").iterdir() if path.is_file()]
     assert sum(path.stat().st_size for path in files) < 25e6
-    scripts = [labels.attrs["script"]]
+    scripts = [read_labels(path).attrs["script"] for path in files if path.suffix == ".parquet"]
     for path in (path for path in files if path.suffix == ".npz"):
         with np.load(path) as file:
             scripts.append(json.loads(str(file["header"]))["script"])
-    assert len(scripts) == 7
+    assert len(scripts) == 9
     assert all((pytestconfig.rootpath / script).is_file() for script in scripts)

@@ -1,4 +1,4 @@
-"""What each command computes: the same calls that a Python user would make, laid out as a `Result`."""
+"""The commands of the emulator: the same calls that a Python user would make, laid out as a `Result`."""
 
 from argparse import Namespace
 from typing import Any
@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 import emulator
-from emulator.cli import values
+from emulator.cli import options as add
 from emulator.cli.output import Result
 from emulator.cmb.limits import rule_level
+from mcmc_driver import values
 from mcmc_driver.arrays import Array
-from mcmc_driver.errors import ComputationError, InputError, require_extra
+from mcmc_driver.errors import InputError
 from mcmc_driver.injection.channels import (
     FIRST_NEUTRINO_GEV,
     NEUTRINO_EMISSION_GEV,
@@ -27,7 +28,7 @@ def _model_line(ratios: dict[str, float]) -> str:
     return f"{_DARK_MATTER} to {ratios_text(ratios)}"
 
 
-def _inference(what: str, ratios: dict[str, float], rule: str, engine: str, dataset: str) -> dict[str, Any]:
+def inference(what: str, ratios: dict[str, float], rule: str, engine: str, dataset: str) -> dict[str, Any]:
     """The title and the context of a result that rests on the likelihood."""
     level = rule_level(rule)
     return {
@@ -53,7 +54,14 @@ def _notes(ratios: dict[str, float], masses: Array, closed: Array, marked: Array
     return np.array(["", mark, faint, shut], dtype=object)[np.where(closed, 3, np.where(left_out, 2, marked))]
 
 
+def add_limit(command: add.Parser) -> None:
+    add.add_particle(command, series=True)
+    add.add_rule(command)
+    add.add_table(command, plot=True)
+
+
 def limit(options: Namespace) -> Result:
+    """Planck's 95 per cent upper limit on the annihilation cross-section"""
     ratios, masses = values.branching(options.br), values.masses_gev(options.mass)
     curves = emulator.likelihoods(ratios, masses)
     sigmav = curves.limit(options.rule)
@@ -68,11 +76,18 @@ def limit(options: Namespace) -> Result:
         "note": _notes(ratios, masses, np.isnan(sigmav), np.isinf(sigmav), "no limit: nothing is deposited"),
     }
     return Result(
-        columns=columns, **_inference("Upper limit on <sigma v>", ratios, options.rule, "emulator", curves.dataset)
+        columns=columns, **inference("Upper limit on <sigma v>", ratios, options.rule, "emulator", curves.dataset)
     )
 
 
+def add_chi2(command: add.Parser) -> None:
+    add.add_particle(command, series=True, sigmav=True)
+    add.add_rule(command)
+    add.add_table(command)
+
+
 def chi2(options: Namespace) -> Result:
+    """delta chi^2 of a model against LCDM, from the emulator"""
     ratios, masses = values.branching(options.br), values.masses_gev(options.mass)
     sigmav = values.sigmavs_cm3_s(options.sigmav)
     if masses.size * sigmav.size > values.MAX_ROWS:
@@ -91,11 +106,12 @@ def chi2(options: Namespace) -> Result:
         "excluded": np.where(closed, np.array(None), value > rule_level(options.rule)),
         "note": _notes(ratios, masses, closed, beyond, "beyond the labels: delta_chi2 is a lower bound"),
     }
-    about = _inference("delta_chi2", ratios, options.rule, "emulator", curves.dataset)
+    about = inference("delta_chi2", ratios, options.rule, "emulator", curves.dataset)
     return Result(columns=columns, details={"lower_bound": beyond}, **about)
 
 
-def _one_history(options: Namespace) -> tuple[dict[str, float], dict[str, Any], History]:
+def one_history(options: Namespace) -> tuple[dict[str, float], dict[str, Any], History]:
+    """The ratios, the mass and the cross-section of a command that takes one model, and its history."""
     ratios, mass = values.branching(options.br), values.masses_gev(options.mass)
     sigmav = values.sigmavs_cm3_s(options.sigmav)
     if mass.ndim or sigmav.ndim:
@@ -103,8 +119,14 @@ def _one_history(options: Namespace) -> tuple[dict[str, float], dict[str, Any], 
     return (ratios, {"mass_GeV": float(mass), "sigmav_cm3_s": float(sigmav)}, emulator.history(ratios, mass, sigmav))
 
 
+def add_history(command: add.Parser) -> None:
+    add.add_particle(command, sigmav=True)
+    add.add_table(command)
+
+
 def history(options: Namespace) -> Result:
-    ratios, point, terms = _one_history(options)
+    """the dx_e/dz and dT_g/dz that a model causes"""
+    ratios, point, terms = one_history(options)
     return Result(
         f"dx_e/dz and dT_g/dz (K) for {_model_line(ratios)}\n"
         f"mass {point['mass_GeV']:g} GeV, <sigma v> = {point['sigmav_cm3_s']:g} cm^3/s",
@@ -112,21 +134,3 @@ def history(options: Namespace) -> Result:
         {"model": _DARK_MATTER, "branching": ratios_text(ratios), **point},
         repeated=(),
     )
-
-
-def profile(options: Namespace) -> Result:
-    ratios, point, terms = _one_history(options)
-    require_extra("scan", "classy", "cobaya")
-    from mcmc_driver.profiling.exact import Profiler
-
-    label = Profiler(progress=True).label(terms)
-    if not label.converged:
-        raise ComputationError(f"The fit had not converged after {len(label.calls)} calls of CLASS.")
-    columns = {
-        **point,
-        "delta_chi2": label.delta_chi2,
-        "excluded": label.delta_chi2 > rule_level(options.rule),
-        "class_calls": len(label.calls),
-    }
-    about = _inference("delta_chi2", ratios, options.rule, "CLASS", Profiler.dataset)
-    return Result(columns=columns, details=dict(label.details()), packages=("classy", "cobaya"), **about)

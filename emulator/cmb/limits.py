@@ -13,6 +13,7 @@ from emulator.cmb.predictor import shipped_predictor
 from mcmc_driver.arrays import Array
 from mcmc_driver.errors import InputError
 from mcmc_driver.injection import annihilation, channels
+from mcmc_driver.injection.deposition import steady_terms
 from mcmc_driver.injection.history import ONE_PLUS_Z, History
 
 #: The δχ², counted from ΛCDM, at which each rule excludes at 95%.
@@ -37,7 +38,7 @@ def rule_level(rule: str) -> float:
 
 @cache
 def _unit_bins() -> Array:
-    terms = np.moveaxis(annihilation.unit_histories(), 1, 0)
+    terms = np.moveaxis(steady_terms("annihilation"), 1, 0)
     return binned(History(ONE_PLUS_Z - 1, *terms)).reshape(-1, BINS * 2)
 
 

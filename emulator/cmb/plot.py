@@ -12,7 +12,6 @@ from mcmc_driver.errors import InputError
 from mcmc_driver.injection.relic import LIGHTEST_TABULATED_GEV, thermal_sigmav_cm3_s
 from mcmc_driver.storage import atomic
 
-_SUFFIXES = (".pdf", ".png", ".svg")
 _SYMBOLS = {
     "ee": "e^+e^-",
     "mumu": r"\mu^+\mu^-",
@@ -63,8 +62,6 @@ def limit_figure(ratios: Mapping[str, float], mass_gev: Array, sigmav_cm3_s: Arr
 
 def save_limit_plot(path: Path, ratios: Mapping[str, float], mass_gev: Array, sigmav_cm3_s: Array, rule: str) -> None:
     """Write `limit_figure` to `path`."""
-    if path.suffix.lower() not in _SUFFIXES:
-        raise InputError(f"A plot's name must end in {' or '.join(_SUFFIXES)}; got {path.name!r}.")
     figure = limit_figure(ratios, np.ravel(mass_gev), np.ravel(sigmav_cm3_s), rule)
     with atomic(path) as scratch:
         figure.savefig(scratch, dpi=200)

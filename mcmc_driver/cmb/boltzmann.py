@@ -1,11 +1,13 @@
 """Asking CLASS for the spectra of a cosmology with a history of energy injection."""
 
 import json
+import signal
 import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +23,11 @@ from mcmc_driver.injection.history import ONE_PLUS_Z, History, power_per_term
 
 #: Planck's baseline: one neutrino of 0.06 eV, and N_eff = 3.046.
 MODEL = {"N_ur": 2.0328, "N_ncdm": 1, "m_ncdm": 0.06, "recombination": "HyRec"}
-#: With the default l_logstep, 1.12, rounding flips the multipole grid and χ² jumps by 0.1.
-PRECISION = {"l_logstep": 1.1207, "l_linstep": 25}
+#: With the default l_logstep, 1.12, rounding flips the multipole grid and χ² jumps by 0.1. With the default
+#: reionization_sampling, 0.01, CLASS can step over the onset of reionisation in gas that is partly ionised
+#: already, and err by 15% below ℓ = 20. A coarser table widens the smoothing that makes it slow down in time.
+PRECISION = {"l_logstep": 1.1207, "l_linstep": 25, "reionization_sampling": 0.1}
+TIME_LIMIT_S = 300.0
 
 #: CLASS takes a history as a table of multiples of an annihilation rate, the carrier (m³/s/J). Above
 #: z = 2000 it deposits the bare carrier, and may then hang, so ours is a million times below Planck's limit.
@@ -47,25 +52,23 @@ class Boltzmann:
 
     layout: Layout
     precision: Mapping[str, Any] = field(default_factory=PRECISION.copy)
-    time_limit_s: float = 300
+    time_limit_s: float = TIME_LIMIT_S
     progress: bool = False
 
     def __call__(self, cosmology: Array, history: History | None) -> Call:
         if self.progress:
             point = ", ".join(f"{name} {value:.5g}" for name, value in zip(COSMOLOGY, cosmology, strict=True))
             print(f"Running CLASS at {point}", file=sys.stderr)
-        parameters = {
-            **_model(cosmology),
-            "output": "tCl,pCl,lCl",
-            "lensing": "yes",
-            "non_linear": "halofit",
-            "l_max_scalars": self.layout.l_max,
-            **self.precision,
-        }
+        parameters = {**_model(cosmology), **spectra_settings(self.layout.l_max), **self.precision}
         reply = _run(parameters, history, self.layout, ONE_PLUS_Z, self.time_limit_s)
         if not np.isfinite(reply["theory"]).all():
             raise ComputationError("CLASS gave spectra that are not finite.")
         return Call(cosmology, reply["theory"], reply["x_e"])
+
+
+def spectra_settings(l_max: int) -> dict[str, Any]:
+    """What makes CLASS give lensed spectra. Lensing needs the multipoles up to Planck's, whatever `l_max` is."""
+    return {"output": "tCl,pCl,lCl", "lensing": "yes", "non_linear": "halofit", "l_max_scalars": max(l_max, 2508)}
 
 
 def background_table(cosmology: Array, history: History | None = None) -> dict[str, Array]:
@@ -98,6 +101,36 @@ def deposition_table(history: History, omega_cdm: float) -> Array:
     return np.column_stack([_TABLE_ONE_PLUS_Z - 1, heat, none, ionisation, none, none])
 
 
+def stage_injection(folder: Path, history: History | None, omega_cdm: float) -> dict[str, Any]:
+    """Write `history` into the empty `folder`, and return the settings with which a CLASS started there reads it."""
+    if history is None:
+        return {}
+    # CLASS looks for the table of deposition, and for its own data, under one `base_path`.
+    spec = find_spec("classy")
+    assert spec and spec.origin
+    (folder / "external").symlink_to(Path(spec.origin).with_name("external"))
+    table = deposition_table(history, omega_cdm)
+    np.savetxt(folder / "chi.dat", table, header=str(len(table)), comments="")
+    return {"base_path": "./", "DM_annihilation_efficiency": _CARRIER, "chi_type": "from_z_file", "chi_file": "chi.dat"}
+
+
+def run_guarded(name: str, command: list[str], folder: Path, limit_s: float, calls: int = 1) -> str:
+    """The output of a program that sets itself an alarm of `limit_s` for each of its `calls` of CLASS."""
+    hung = ComputationError(f"CLASS did not return within {limit_s:g} s and was stopped.")
+    # A process that is frozen hears no alarm. Python waits for at most 24 days.
+    patience_s = min((calls + 1) * limit_s + 30, 2e6)
+    try:
+        done = subprocess.run(command, cwd=folder, timeout=patience_s, capture_output=True, text=True, errors="replace")
+    except subprocess.TimeoutExpired:
+        raise hung from None
+    if done.returncode == -signal.SIGALRM:
+        raise hung
+    if done.returncode:
+        reason = " ".join(done.stderr.split())[-400:] if done.returncode > 0 else ""
+        raise ComputationError(f"{name} failed: {reason or f'it ended with status {done.returncode}'}")
+    return done.stdout
+
+
 def _model(cosmology: Array) -> dict[str, Any]:
     return {**MODEL, **dict(zip(COSMOLOGY, cosmology.tolist(), strict=True))}
 
@@ -107,27 +140,13 @@ def _run(
 ) -> dict[str, Array]:
     with tempfile.TemporaryDirectory(prefix="dmlimits-") as name:
         folder = Path(name)
-        if history is not None:
-            table = deposition_table(history, parameters["omega_cdm"])
-            np.savetxt(folder / "chi.dat", table, header=str(len(table)), comments="")
-            parameters = {
-                **parameters,
-                "DM_annihilation_efficiency": _CARRIER,
-                "chi_type": "from_z_file",
-                "chi_file": "chi.dat",
-            }
         request = {
-            "parameters": parameters,
+            "parameters": parameters | stage_injection(folder, history, parameters["omega_cdm"]),
+            "time_limit_s": limit_s,
             "layout": asdict(layout) if layout else None,
             "one_plus_z": one_plus_z.tolist(),
         }
         (folder / "request.json").write_text(json.dumps(request))
-        command = [sys.executable, "-m", "mcmc_driver.cmb.class_process"]
-        try:
-            subprocess.run(command, cwd=folder, timeout=limit_s, capture_output=True, text=True, check=True)
-        except subprocess.TimeoutExpired:
-            raise ComputationError(f"CLASS did not return within {limit_s:g} s and was stopped.") from None
-        except subprocess.CalledProcessError as error:
-            raise ComputationError(f"CLASS failed: {error.stderr.strip() or error}") from None
+        run_guarded("CLASS", [sys.executable, "-m", "mcmc_driver.cmb.class_process"], folder, limit_s)
         with np.load(folder / "reply.npz") as reply:
             return dict(reply)

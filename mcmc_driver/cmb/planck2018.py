@@ -1,4 +1,4 @@
-"""The `planck2018` data set as a block of Cobaya likelihoods, with the two that Cobaya lacks."""
+"""Planck's likelihoods below ℓ = 30, in the forms that Cobaya lacks."""
 
 from typing import Any, ClassVar
 
@@ -12,6 +12,7 @@ from mcmc_driver.arrays import Array
 class LowTemperature(Likelihood):
     """Low-ℓ TT as two log-normal band powers (Prince & Dunkley, arXiv:2104.05715)."""
 
+    broadcasts = True
     #: First and last multipole, and the mean and width of ln(D_ℓ / μK²).
     BANDS: ClassVar = (
         (2, 15, 6.717116274813354, 0.09246982093348896),
@@ -24,13 +25,10 @@ class LowTemperature(Likelihood):
     def get_requirements(self) -> dict[str, Any]:
         return {"Cl": {"tt": self.BANDS[-1][1]}}
 
-    def logp(self, **values: Any) -> float:
-        spectrum = self.provider.get_Cl(ell_factor=True)["tt"] / values.get("A_planck", 1) ** 2
-        total = 0.0
+    def logp(self, **values: Any) -> Any:
+        spectrum, total = self.provider.get_Cl(ell_factor=True)["tt"], 0.0
         for first, last, mean, width in self.BANDS:
-            power = spectrum[first : last + 1].mean()
-            if power <= 0:
-                return -np.inf
+            power = np.maximum(spectrum[..., first : last + 1].mean(axis=-1), 1e-9) / values.get("A_planck", 1) ** 2
             total -= np.log(power * width * np.sqrt(2 * np.pi)) + (np.log(power) - mean) ** 2 / (2 * width**2)
         return total
 
@@ -38,26 +36,11 @@ class LowTemperature(Likelihood):
 class SmoothSimAll(EE):
     """SimAll low-ℓ EE, interpolated between the centres of its table's steps, so that it has a slope."""
 
-    def log_likelihood(self, cls_EE: Array, calib: float = 1) -> float:
-        steps = cls_EE[self._lmin : self._lmax + 1] / (calib**2 * self._stepEE)
-        if steps.min() < 0 or steps.max() >= self._nstepsEE:
-            return -np.inf
-        below = np.clip((steps - 0.5).astype(int), 0, self._nstepsEE - 2)
-        lower, upper = np.take_along_axis(self.probEE, np.array([below, below + 1]), 0)
-        return float(np.sum(lower + (steps - 0.5 - below) * (upper - lower)))
+    broadcasts = True
 
-
-#: The likelihoods of Cobaya's own whose data files the data set reads.
-INSTALLABLE = (
-    "planck_2018_highl_plik.TTTEEE_lite_native",
-    "planck_2018_lowl.EE",
-    "planck_2018_lensing.native",
-    "bao.sixdf_2011_bao",
-    "bao.sdss_dr7_mgs",
-    "bao.sdss_dr12_consensus_bao",
-)
-BLOCK: dict[str, Any] = {
-    **{name: None for name in INSTALLABLE if name != "planck_2018_lowl.EE"},
-    "lowl_TT": LowTemperature,
-    "lowl_EE": SmoothSimAll,
-}
+    def log_likelihood(self, cls_EE: Array, calib: Array | float = 1) -> Any:
+        steps = cls_EE[..., self._lmin : self._lmax + 1] / (np.expand_dims(calib, -1) ** 2 * self._stepEE)
+        below, column = np.clip(steps - 0.5, 0, self._nstepsEE - 2).astype(int), np.arange(steps.shape[-1])
+        lower, upper = self.probEE[below, column], self.probEE[below + 1, column]
+        total = np.sum(lower + (steps - 0.5 - below) * (upper - lower), axis=-1)
+        return np.where(steps.max(axis=-1) < self._nstepsEE, total, -np.inf)

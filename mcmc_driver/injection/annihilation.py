@@ -9,10 +9,9 @@ from numpy.typing import ArrayLike
 from mcmc_driver.arrays import Array, cubic_stencil, sum_into_columns
 from mcmc_driver.errors import InputError
 from mcmc_driver.injection import channels
-from mcmc_driver.injection.background import epoch_at
 from mcmc_driver.injection.constants import EV_PER_GEV
-from mcmc_driver.injection.deposition import deposition_arrays
-from mcmc_driver.injection.history import ONE_PLUS_Z, History, history_from_power
+from mcmc_driver.injection.deposition import deposition_arrays, steady_terms
+from mcmc_driver.injection.history import ONE_PLUS_Z, History
 from mcmc_driver.injection.spectra import grid
 from mcmc_driver.injection.spectra.table import spectrum
 
@@ -22,22 +21,9 @@ def _energy_ev() -> Array:
     return deposition_arrays("energy_ev")[0]
 
 
-@cache
-def unit_histories() -> Array:
-    """[species and energy, term, z]: dx_e/dz and dT_g/dz for one kind of particle and ⟨σv⟩/m = 1 cm³/s/GeV."""
-    efficiency, one_plus_z = deposition_arrays("annihilation", "one_plus_z")
-    position = np.interp(np.log(ONE_PLUS_Z), np.log(one_plus_z), np.arange(one_plus_z.size))
-    refine = sum_into_columns(*cubic_stencil(position, one_plus_z.size), one_plus_z.size)
-    coarse = np.log(np.maximum(efficiency.transpose(1, 0, 3, 2), 1e-12), dtype=float)
-    epoch = epoch_at(ONE_PLUS_Z)
-    power = np.exp(coarse @ refine.T) * epoch.dark_matter_ev_cm3**2 / EV_PER_GEV
-    history = history_from_power(epoch, *power)
-    return np.stack([history.dxe_dz, history.dtg_dz_k], axis=2).reshape(-1, 2, ONE_PLUS_Z.size)
-
-
 def source_weights(ratios: Mapping[str, float], mass_gev: Array) -> Array:
-    """[mass, species and energy]: how much of each of `unit_histories` makes the history of ⟨σv⟩ = 1 cm³/s."""
-    shares, energy_ev = spectrum(ratios, mass_gev) / mass_gev[:, None, None], _energy_ev()
+    """[mass, species and energy]: how much of each of `steady_terms` makes the history of ⟨σv⟩ = 1 cm³/s."""
+    shares, energy_ev = spectrum(ratios, mass_gev) / (EV_PER_GEV * mass_gev[:, None, None]), _energy_ev()
     # Electrons are absent wherever the mass is below theirs.
     top_ev = np.maximum((mass_gev[:, None] - grid.REST_MASS_GEV) * EV_PER_GEV, energy_ev[0])
     top = np.log10(top_ev / energy_ev[0]) * grid.NODES_PER_DECADE
@@ -80,6 +66,6 @@ def annihilation_history(branching: channels.Branching, mass: ArrayLike, sigmav:
             f"The history of a cross-section of {sigmav.max():g} cm³/s would overflow. Check its exponent."
         )
     rate = np.where(channels.open_masses(ratios, masses), sigmav, np.nan)[..., None]
-    terms = np.tensordot(source_weights(ratios, masses.ravel()), unit_histories(), 1)
+    terms = np.tensordot(source_weights(ratios, masses.ravel()), steady_terms("annihilation"), 1)
     dxe_dz, dtg_dz = np.moveaxis(terms.reshape(*masses.shape, 2, ONE_PLUS_Z.size), -2, 0)
     return History(ONE_PLUS_Z - 1, rate * dxe_dz, rate * dtg_dz)

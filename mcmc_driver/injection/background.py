@@ -37,7 +37,7 @@ class Epoch:
     @property
     def neutral_hydrogen_cm3(self) -> Array:
         """From x_e, or from Saha's equation where 1 − x_e is lost among helium's electrons."""
-        ratio = self._thermal_cm3(const.HYDROGEN_IONISATION_EV) / self.free_electrons_cm3
+        ratio = self.thermal_cm3(const.HYDROGEN_IONISATION_EV) / self.free_electrons_cm3
         return self.hydrogen_cm3 * np.where(self.x_e < 0.99, 1 - self.x_e, 1 / (1 + ratio))
 
     @property
@@ -49,19 +49,30 @@ class Epoch:
     def peebles_c(self) -> Array:
         """The chance that a hydrogen atom in n = 2 reaches the ground state before the CMB ionises it.
 
-        C = (Λ + R) / (Λ + R + β), with the two-photon rate Λ, the Lyα escape rate R = 8πH / (n_HI λ³),
-        and β from detailed balance with the case-B recombination fit of Péquignot et al. (1991).
+        C = (Λ + R) / (Λ + R + β), with the two-photon rate Λ.
         """
-        t = self.cmb_ev / const.BOLTZMANN_EV_K / 1e4
-        recombination_cm3_s = 4.309e-13 * t**-0.6166 / (1 + 0.6703 * t**0.53)
-        ionisation = recombination_cm3_s * self._thermal_cm3(const.HYDROGEN_IONISATION_EV / 4)
-        escape = 8 * np.pi * self.hubble_s / (self.neutral_hydrogen_cm3 * const.LYMAN_ALPHA_CM**3)
-        return 1 / (1 + ionisation / (const.TWO_PHOTON_RATE_S + escape))
+        return 1 / (1 + self.excited_ionisation_s / (const.TWO_PHOTON_RATE_S + self.lyman_escape_s))
 
-    def _thermal_cm3(self, binding_ev: float) -> Array:
+    @property
+    def lyman_escape_s(self) -> Array:
+        """R = 8πH / (n_HI λ³), the rate at which Lyα photons redshift out of the line."""
+        return 8 * np.pi * self.hubble_s / (self.neutral_hydrogen_cm3 * const.LYMAN_ALPHA_CM**3)
+
+    @property
+    def excited_ionisation_s(self) -> Array:
+        """β, the rate at which the CMB ionises n = 2, from detailed balance."""
+        return case_b_cm3_s(self.cmb_ev / const.BOLTZMANN_EV_K) * self.thermal_cm3(const.HYDROGEN_IONISATION_EV / 4)
+
+    def thermal_cm3(self, binding_ev: float) -> Array:
         """(m kT / 2πħ²)^(3/2) exp(−binding / kT)."""
         density = (const.ELECTRON_EV * self.cmb_ev / (2 * np.pi * const.HBAR_C_EV_CM**2)) ** 1.5
         return density * np.exp(-binding_ev / self.cmb_ev)
+
+
+def case_b_cm3_s(temperature_k: Array) -> Array:
+    """Hydrogen's case-B recombination coefficient, in the fit of Péquignot et al. (1991)."""
+    t = temperature_k / 1e4
+    return 4.309e-13 * t**-0.6166 / (1 + 0.6703 * t**0.53)
 
 
 @cache
@@ -85,3 +96,20 @@ def epoch_at(one_plus_z: Array | float) -> Epoch:
         x_e=interpolated("x_e"),
         dark_matter_ev_cm3=const.CRITICAL_DENSITY_EV_CM3 * table["omega_cdm"] * scale**3,
     )
+
+
+def age_s(one_plus_z: Array) -> Array:
+    """The age of the Universe."""
+    return np.exp(np.interp(np.log(one_plus_z), *_log_ages()))
+
+
+@cache
+def _log_ages() -> tuple[Array, Array]:
+    """ln(1+z) and the logarithm of the age. Before the table begins, there are radiation and matter alone."""
+    scale, hubble = _table()["one_plus_z"], _table()["hubble_s"]
+    # H² ∝ (1+z)⁴ (1 + y), where y is matter over radiation.
+    y = 1 / (2 * np.log(hubble[-1] / hubble[-2]) / np.log(scale[-1] / scale[-2]) - 3) - 1
+    first = 2 / 3 * ((y - 2) * (1 + y) + 2 * np.sqrt(1 + y)) / (y**2 * hubble[-1])
+    steps = np.diff(np.log(scale)) / np.sqrt(hubble[1:] * hubble[:-1])
+    ages = first + np.append(np.cumsum(steps[::-1])[::-1], 0)
+    return np.log(scale), np.log(ages)

@@ -1,6 +1,7 @@
 """The history of an energy injection: the one thing that CLASS and the emulator both see."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -25,19 +26,36 @@ class History:
     dxe_dz: Array
     dtg_dz_k: Array
 
-    def scaled(self, factor: float) -> "History":
-        """The same history with `factor` times the injection."""
+    @classmethod
+    def stack(cls, histories: Sequence["History"]) -> "History":
+        """Histories at the same redshifts, along a new leading axis."""
+        return cls(histories[0].z, np.array([h.dxe_dz for h in histories]), np.array([h.dtg_dz_k for h in histories]))
+
+    def __iter__(self) -> Iterator["History"]:
+        return (History(self.z, *terms) for terms in zip(self.dxe_dz, self.dtg_dz_k, strict=True))
+
+    def scaled(self, factor: Array | float) -> "History":
+        """The same history with `factor` times the injection. An array broadcasts with the leading axes."""
+        factor = np.expand_dims(factor, -1)
         return History(self.z, factor * self.dxe_dz, factor * self.dtg_dz_k)
+
+    def means(self, edges: Array) -> Array:
+        """[..., term, cell]: both terms averaged over z between `edges` in 1+z, however narrow their features."""
+        from scipy.interpolate import PchipInterpolator  # slow to import, and a limit does without it
+
+        log_z = np.log1p(self.z)
+        per_log = np.stack([self.dxe_dz, self.dtg_dz_k], axis=-2) * (1 + self.z)
+        with np.errstate(over="ignore"):
+            total = PchipInterpolator(log_z, per_log, axis=-1).antiderivative()
+        return np.diff(total(np.clip(np.log(edges), log_z[0], log_z[-1]))) / np.diff(edges)
 
     @property
     def strength(self) -> Array:
         """dx_e/dz averaged over the redshifts that matter most to the CMB. A guess at size, never a result."""
         return np.trapezoid(self.dxe_dz * sensitivity_window(1 + self.z), np.log1p(self.z))
 
-    @property
-    def moment(self) -> Array:
-        """The same average of dx_e/dz ln(1+z), which tells early injection from late."""
-        return replace(self, dxe_dz=self.dxe_dz * np.log1p(self.z)).strength
+
+NO_INJECTION = History(ONE_PLUS_Z - 1, 0 * ONE_PLUS_Z, 0 * ONE_PLUS_Z)
 
 
 def sensitivity_window(one_plus_z: Array) -> Array:

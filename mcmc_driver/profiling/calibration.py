@@ -1,73 +1,76 @@
-"""What the Newton engine computes once: best fits and derivatives along a ladder of injections."""
+"""Making a response: calling CLASS in rounds, each placed by a fit to those before it."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 
 from mcmc_driver.arrays import Array
-from mcmc_driver.cmb.theory import COSMOLOGY
-from mcmc_driver.injection.history import History
-from mcmc_driver.profiling.newton import Newton
+from mcmc_driver.batch import fingerprint, run_missing
+from mcmc_driver.cmb.boltzmann import PRECISION, Boltzmann
+from mcmc_driver.cmb.experiments import PRESETS
+from mcmc_driver.cmb.theory import ALL_SPECTRA, COSMOLOGY, Layout
+from mcmc_driver.errors import ComputationError
+from mcmc_driver.injection.history import ONE_PLUS_Z, History
+from mcmc_driver.injection.recombination import step_sources
+from mcmc_driver.profiling.bulk import ResponseEngine
+from mcmc_driver.profiling.design import opening_call, refining_calls
+from mcmc_driver.profiling.exact import class_setup
+from mcmc_driver.profiling.response import Response, fit_response
+from mcmc_driver.profiling.visibility import Gas
+from mcmc_driver.storage import load_arrays, save_arrays, shipped
+
+L_MAX, CALLS = 3000, 640
+_REDSHIFTS = tuple(np.expm1(np.linspace(0, np.log(6), 41)).tolist())
+#: The share of the calls that is made by the end of each round, and the highest δχ² in it.
+_OPENING, _ROUNDS = 0.375, ((0.53, 60), (0.69, 300), (0.85, 1000), (1, 1000))
 
 
-@dataclass(frozen=True)
-class Calibration:
-    """The best point and the derivatives there at each strength. The first strength is 0, or ΛCDM."""
-
-    basis: Array
-    #: The theory vector at the ΛCDM best fit.
-    theory: Array
-    strengths: Array
-    points: Array
-    jacobians: Array
-    #: The ladder's moment per strength, and how the best point moves with any moment in excess of that.
-    ladder_moment: Array
-    point_per_moment: Array
-
-    def guess(self, history: History) -> tuple[Array, Array | None]:
-        """Where a fit should start, and the derivatives there, if the ladder reaches that far."""
-        strength = float(history.strength)
-        if strength > self.strengths[-1]:
-            return self.points[-1], None
-        point, jacobian = (CubicSpline(self.strengths, table)(strength) for table in (self.points, self.jacobians))
-        return point + self.point_per_moment * self.excess_moment(history), jacobian
-
-    def excess_moment(self, history: History) -> Array:
-        return history.moment - self.ladder_moment * history.strength
-
-    def arrays(self) -> dict[str, Array]:
-        """The form in which it is stored."""
-        return {**asdict(self), "jacobians": self.jacobians.astype(np.float32)}
+def _call(path: Path, boltzmann: Boltzmann, cosmology: Array, history: History) -> None:
+    try:
+        theory = boltzmann(cosmology, history).theory
+    except ComputationError as error:
+        if not history.dxe_dz.any():
+            raise
+        # CLASS cannot follow some of the strongest histories, and the response does without them.
+        save_arrays(path, "call", {}, {"problem": str(error)})
+        return
+    terms = np.array([history.dxe_dz, history.dtg_dz_k])
+    save_arrays(path, "call", {"cosmology": cosmology, "terms": terms, "theory": theory}, {})
 
 
-def fit_lcdm(engine: Newton, start: Array) -> Calibration:
-    """The ladder's first rung. `engine.basis` need only be a rough diagonal of conditional errors."""
-    fit = engine.fit(None, start).or_raise()
-    covariance = engine.covariance(fit.calls[-1], fit.jacobian, fit.point)
-    engine = replace(engine, basis=np.linalg.cholesky(covariance))
-    fit = engine.fit(None, fit.point).or_raise()
-    theory = engine.boltzmann(fit.point[: len(COSMOLOGY)], None).theory
-    return Calibration(engine.basis, theory, np.zeros(1), fit.point[None], fit.jacobian[None], np.zeros(()), 0 * start)
+def calibrate(
+    work: Path, *, l_max: int = L_MAX, precision: Mapping[str, Any] | None = None, calls: int = CALLS, workers: int = 2
+) -> Response:
+    """A response up to `l_max`, with CLASS's `precision` on top of ours. It resumes from the calls in `work`."""
+    boltzmann = Boltzmann(Layout(l_max, _REDSHIFTS, ALL_SPECTRA), PRECISION | dict(precision or {}), time_limit_s=3600)
+    setup = class_setup(boltzmann.precision)
+    paths = [work / fingerprint(setup, l_max, calls) / f"{index:05}.npz" for index in range(calls)]
+    best_fit = load_arrays(shipped("background.npz"), "background", [])[1]["best_fit"]
+    centre = np.array([best_fit[name] for name in COSMOLOGY])
+    basis = load_arrays(shipped("lcdm.npz"), "state")[0]["basis"][: centre.size, : centre.size]
 
+    def fitted(count: int) -> Response:
+        made = [arrays for path in paths[:count] if (arrays := load_arrays(path, "call")[0])]
+        cosmology, terms, theory = (np.array([one[name] for one in made]) for name in ("cosmology", "terms", "theory"))
+        gas = Gas.heated_by(step_sources(History(ONE_PLUS_Z - 1, terms[:, 0], terms[:, 1])))
+        return fit_response(boltzmann.layout, cosmology, gas, theory)
 
-def climb(engine: Newton, lcdm: Calibration, shape: History, strengths: Sequence[float]) -> Calibration:
-    """Add a rung to `lcdm` for the history `shape` at each of the ascending `strengths`."""
-    points, jacobians = [lcdm.points[0]], [lcdm.jacobians[0]]
-    for strength in strengths:
-        history = shape.scaled(strength / float(shape.strength))
-        rough = engine.fit(history, points[-1], jacobians[-1])
-        fit = engine.fit(history, rough.point).or_raise()
-        points.append(fit.point)
-        jacobians.append(fit.jacobian)
-    return replace(lcdm, strengths=np.array([0, *strengths]), points=np.array(points), jacobians=np.array(jacobians))
-
-
-def tilt(engine: Newton, ladder: Calibration, shape: History) -> Calibration:
-    """Teach the `ladder` of `shape` how the best point moves when injection comes later."""
-    ladder = replace(ladder, ladder_moment=shape.moment / shape.strength, point_per_moment=0 * ladder.points[0])
-    later = History(shape.z, shape.dxe_dz / np.sqrt(1 + shape.z), shape.dtg_dz_k / np.sqrt(1 + shape.z))
-    later = later.scaled(ladder.strengths[1] / float(later.strength))
-    fit = engine.fit(later, *ladder.guess(later)).or_raise()
-    return replace(ladder, point_per_moment=(fit.point - ladder.points[1]) / ladder.excess_moment(later))
+    done = 0
+    for number, (share, highest) in enumerate(((_OPENING, 0), *_ROUNDS)):
+        own = paths[done : round(share * calls)]
+        if not all(path.exists() for path in own):
+            print(f"Round {number + 1} of {1 + len(_ROUNDS)}", file=sys.stderr)
+            if done:
+                points = refining_calls(
+                    ResponseEngine(PRESETS["planck_forecast"], fitted(done)), len(own), highest, number
+                )
+            else:
+                points = [opening_call(index, centre, basis) for index in range(len(own))]
+            run_missing(_call, {path: (boltzmann, *point) for path, point in zip(own, points, strict=True)}, workers)
+        done += len(own)
+    response = fitted(calls)
+    response.header.update(setup)
+    return response

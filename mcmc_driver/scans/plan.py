@@ -1,102 +1,119 @@
-"""The models and cross-sections behind the shipped labels."""
+"""The points of a scan: groups of models, each at a list of amplitudes. Any point is made from its index alone."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from mcmc_driver.injection.annihilation import annihilation_history
-from mcmc_driver.injection.channels import FIRST_NEUTRINO_GEV, MAX_MASS_GEV, MIN_MASS_GEV, THRESHOLD_GEV
-from mcmc_driver.injection.history import STRENGTH_AT_LIMIT, History
+from mcmc_driver import values
+from mcmc_driver.entries import Entries, one_of
+from mcmc_driver.errors import InputError
+from mcmc_driver.injection import families
+from mcmc_driver.injection.channels import open_masses
+from mcmc_driver.injection.decay import SHORTEST_LIFETIME_S
+from mcmc_driver.injection.families import FAMILIES, Model
 
-PAPER_CHANNELS = ("ee", "bb", "WW", "mumu")
-PAPER_MIXTURE = {"ee": 0.34, "bb": 0.22, "WW": 0.22, "mumu": 0.22}
-_LIGHTEST_GEV = {name: mass for name, mass in THRESHOLD_GEV.items() if name != "invisible"} | {
-    "nunu": FIRST_NEUTRINO_GEV
-}
-
-Model = tuple[dict[str, float], float]
+MAX_POINTS = 10_000_000
+_DEFAULT_TIMES_LIMIT = "1e-3:20:20"
+#: The setting that gives a particle's amplitude outright.
+_AMPLITUDE = {"annihilation": "sigmav", "decay": "fraction"}
 
 
 @dataclass(frozen=True)
-class Point:
-    """One label to compute. `split` is ``train``, ``validation`` or ``test``, and no model is in two."""
+class Group:
+    """`count` models of one family: random ones, or one `branching` at each mass and lifetime."""
 
+    family: str
+    count: int
+    amplitudes: tuple[float, ...]
+    #: Whether the amplitudes are in units of each model's limit.
+    relative: bool = True
+    branching: dict[str, float] | None = None
+    masses_gev: tuple[float, ...] = ()
+    lifetimes_s: tuple[float, ...] = ()
+    #: In place of `split_of`.
+    split: str = ""
+
+    @property
+    def points(self) -> int:
+        return self.count * len(self.amplitudes)
+
+    def model(self, index: int, rng: np.random.Generator) -> Model:
+        if self.branching is None:
+            return FAMILIES[self.family](rng)
+        if self.family == "annihilation":
+            return families.annihilation(self.branching, self.masses_gev[index])
+        mass, lifetime = divmod(index, len(self.lifetimes_s))
+        return families.decay(self.branching, self.masses_gev[mass], self.lifetimes_s[lifetime])
+
+
+@dataclass(frozen=True)
+class Run:
+    """Consecutive points of one model, which is the scan's model `number`."""
+
+    number: int
+    model: Model
     split: str
-    branching: dict[str, float]
-    mass_gev: float
-    sigmav_cm3_s: float
-
-    def history(self) -> History:
-        return annihilation_history(self.branching, self.mass_gev, self.sigmav_cm3_s)
+    amplitudes: tuple[float, ...]
+    relative: bool
 
 
-def shipped_plan() -> list[Point]:
-    """The points of ``labels.parquet``."""
-    return _test_points() + _corners() + _random_points(432)
+def split_of(number: int) -> str:
+    """Of ten models, eight train, one validates and one tests."""
+    return {3: "validation", 8: "test"}.get(number % 10, "train")
 
 
-def _random_points(count: int) -> list[Point]:
-    """One point for each random model. Every eighth validates."""
-    rng = np.random.default_rng(2101)
-    splits = ["validation" if index % 8 == 7 else "train" for index in range(count)]
-    return [_point(split, _random_model(rng), _times_limit(rng)) for split in splits]
+def runs(groups: tuple[Group, ...], seed: int, start: int, stop: int) -> Iterator[Run]:
+    """The points from `start` up to `stop`, model by model."""
+    first_point = first_model = 0
+    for position, group in enumerate(groups):
+        each = len(group.amplitudes)
+        for index in range(max(start - first_point, 0) // each, min(-((first_point - stop) // each), group.count)):
+            offset, number = first_point + index * each, first_model + index
+            model = group.model(index, np.random.default_rng([seed, position, index]))
+            split = group.split or split_of(number)
+            yield Run(number, model, split, group.amplitudes[max(start - offset, 0) : stop - offset], group.relative)
+        first_point, first_model = first_point + group.points, first_model + group.count
 
 
-def _corners() -> list[Point]:
-    """The ends of the mass range, so that no model lies beyond the labels."""
-    models = [({name: 1.0}, mass) for name in ("ee", "gammagamma") for mass in (THRESHOLD_GEV[name], MAX_MASS_GEV)]
-    return [_point("train", model, times) for model in models for times in (9e-4, 0.5, 1, 1.7, 22)]
+def read_group(table: Any) -> Group:
+    """The group of one ``[[models]]`` table."""
+    entries = Entries(
+        table, ("family", "count", "branching", "mass", "lifetime", "times_limit", *_AMPLITUDE.values(), "split")
+    )
+    family = one_of(entries.get("family", str, "annihilation"), (*FAMILIES, "decay"), "family")
+    is_particle = family == "decay" or (family == "annihilation" and "count" not in entries)
+    own = {"branching", "mass", _AMPLITUDE[family], *["lifetime"] * (family == "decay")} if is_particle else {"count"}
+    for key in sorted({"count", "branching", "mass", "lifetime", *_AMPLITUDE.values()} - own):
+        if key in entries:
+            raise InputError(
+                f"{key} does not apply to {family if is_particle else 'random models'}. "
+                f"Give {', '.join(sorted(own))} or times_limit."
+            )
+    key = _AMPLITUDE[family] if is_particle and _AMPLITUDE[family] in entries else "times_limit"
+    if key != "times_limit" and "times_limit" in entries:
+        raise InputError(f"Give {key} or times_limit, not both.")
+    amplitudes = _at_least(entries.series(key, _DEFAULT_TIMES_LIMIT), key, 0)
+    split = one_of(entries.get("split", str), ("train", "validation", "test"), "split") if "split" in entries else ""
+    if not is_particle:
+        return Group(family, entries.number("count", 1, MAX_POINTS, kind=int), amplitudes, split=split)
+
+    given = entries.get("branching", str | dict)
+    text = given if isinstance(given, str) else ",".join(f"{name}={ratio}" for name, ratio in given.items())
+    ratios, parts = values.branching(text, "branching"), 2 if family == "decay" else 1
+    masses = np.ravel(values.masses_gev(entries.series("mass"), "mass", parts))
+    try:
+        open_masses(ratios, masses.min() / parts)
+    except InputError as error:
+        raise InputError(f"{error}{' A decay gives each product half its mass.' * (parts - 1)}") from None
+    lifetimes = _at_least(entries.series("lifetime"), "lifetime", SHORTEST_LIFETIME_S) if family == "decay" else ()
+    count = masses.size * max(len(lifetimes), 1)
+    return Group(family, count, amplitudes, key == "times_limit", ratios, tuple(masses.tolist()), lifetimes, split)
 
 
-def _test_points() -> list[Point]:
-    """Five points for each of 28 models, from which their exact limits follow."""
-    rng = np.random.default_rng(10360)
-    models: list[Model] = [(PAPER_MIXTURE, mass) for mass in (100.0, 1e3, 3e4)]
-    models += [({"ee": 1.0}, 0.29), ({"ee": 1.0}, 290.0), ({"bb": 1.0}, 100.0)]
-    models += [_pure(rng, channel) for channel in ("ee", "ee", "gammagamma", "gammagamma", "gammagamma", "pipi")]
-    models += [_mixture(rng) for _ in range(16)]
-    spans = ((0.02, 0.45), (0.7, 0.95), (1.0, 1.15), (1.3, 2.1), (2.5, 20))
-    points = [_point("test", model, _log_uniform(rng, *span)) for model in models for span in spans]
-    # A close ladder, whose distance from a smooth curve is the labels' scatter.
-    return points + [_point("test", models[0], times) for times in np.linspace(0.5, 1.7, 17)]
-
-
-def _point(split: str, model: Model, times_limit: float) -> Point:
-    strength = float(annihilation_history(*model, 1.0).strength)
-    return Point(split, *model, float(f"{times_limit * STRENGTH_AT_LIMIT / strength:.4g}"))
-
-
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return float(f"{np.exp(rng.uniform(np.log(low), np.log(high))):.4g}")
-
-
-def _times_limit(rng: np.random.Generator) -> float:
-    """Mostly near the limit, where δχ² matters most."""
-    spans = ((8e-4, 0.2), (0.2, 0.6), (0.6, 2.2), (2.2, 15), (15, 22))
-    return _log_uniform(rng, *spans[rng.choice(len(spans), p=(0.08, 0.12, 0.58, 0.17, 0.05))])
-
-
-def _random_model(rng: np.random.Generator) -> Model:
-    kind = rng.choice(["paper", "line", "other", "mixture"], p=(0.32, 0.36, 0.16, 0.16))
-    if kind == "paper":
-        return _pure(rng, str(rng.choice(PAPER_CHANNELS)))
-    if kind == "line":
-        # Every annihilation history is a sum of those of lines, which differ most below 100 GeV.
-        return _pure(rng, str(rng.choice(["ee", "gammagamma"])), heaviest_gev=100)
-    if kind == "other":
-        return _pure(rng, str(rng.choice([name for name in _LIGHTEST_GEV if name not in PAPER_CHANNELS])))
-    return _mixture(rng)
-
-
-def _pure(rng: np.random.Generator, channel: str, heaviest_gev: float = MAX_MASS_GEV) -> Model:
-    return {channel: 1.0}, _log_uniform(rng, _LIGHTEST_GEV[channel], heaviest_gev)
-
-
-def _mixture(rng: np.random.Generator) -> Model:
-    names: list[str] = []
-    while len(names) < 2:
-        mass = _log_uniform(rng, MIN_MASS_GEV, MAX_MASS_GEV)
-        names = [name for name, lightest in _LIGHTEST_GEV.items() if lightest <= mass]
-    chosen = rng.choice(names, min(len(names), int(rng.integers(2, 5))), replace=False).tolist()
-    percent = 1 + rng.multinomial(100 - len(chosen), rng.dirichlet(np.ones(len(chosen))))
-    return dict(zip(chosen, (percent / 100).tolist(), strict=True)), mass
+def _at_least(text: str, key: str, low: float) -> tuple[float, ...]:
+    numbers = np.ravel(values.numbers(text, key))
+    if not ((numbers >= low * (1 - 1e-12)) & (numbers < 1e100)).all():
+        raise InputError(f"{key} must be finite and at least {low:g}; got {text!r:.60}.")
+    return tuple(numbers.tolist())

@@ -1,90 +1,87 @@
-"""Computing the labels of a plan, and keeping what each call of CLASS gave."""
+"""The driver of a scan: it hands out the parts that are missing, and stores those that come back."""
 
-import time
-from functools import cache
+import sys
+import uuid
+from collections import Counter
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
-import numpy as np
+from distributed import Client, KilledWorker, as_completed
+from tqdm import tqdm
 
-from mcmc_driver.arrays import Array
-from mcmc_driver.batch import fingerprint, run_missing
 from mcmc_driver.cmb.boltzmann import MODEL, PRECISION
-from mcmc_driver.injection.channels import ratios_text
-from mcmc_driver.injection.history import ONE_PLUS_Z, History
-from mcmc_driver.profiling.exact import Profiler
-from mcmc_driver.scans.plan import Point
-from mcmc_driver.scans.table import write_labels
-from mcmc_driver.storage import load_arrays, save_arrays, shipped, versions
+from mcmc_driver.errors import ComputationError
+from mcmc_driver.profiling.response import load_response
+from mcmc_driver.scans.cluster import connected
+from mcmc_driver.scans.folder import ScanFolder, claimed
+from mcmc_driver.scans.settings import Settings
+from mcmc_driver.scans.worker import Job, ingredients, label_part, make_engine
+from mcmc_driver.storage import versions
 
-#: Enough principal components to give back each call's χ² to about CLASS's own noise.
-_RANK = 40
-
-_profiler = cache(Profiler)
-
-
-def _label(path: Path, history: History) -> None:
-    started = time.perf_counter()
-    label = _profiler().label(history)
-    record = {
-        "delta_chi2": label.delta_chi2,
-        "converged": bool(label.converged),
-        "class_calls": len(label.calls),
-        "seconds": time.perf_counter() - started,
-        **label.details(),
-    }
-    calls = {name: np.array([getattr(call, name) for call in label.calls]) for name in ("cosmology", "theory", "x_e")}
-    save_arrays(path, "label", calls, {"record": record})
+#: The points in one part. A slow engine stores each label as soon as it has it.
+_PART = {"response": 400, "newton": 1, "montepython": 1}
 
 
-def run_plan(plan: list[Point], labels: Path, calls: Path, *, work: Path, workers: int, script: str) -> None:
-    """Write the table of `labels` and the file of `calls`. Each label is kept in `work`, so a new run resumes."""
-    histories = [point.history() for point in plan]
-    engine = fingerprint(MODEL, PRECISION, versions("classy", "cobaya"), shipped("calibration.npz").read_bytes())
-    terms = [np.array([history.dxe_dz, history.dtg_dz_k], dtype=np.float32) for history in histories]
-    paths = [work / engine / f"{fingerprint(values.tobytes())}.npz" for values in terms]
-    _profiler()  # stop here if the likelihood's files are missing
-    run_missing(_label, {path: (history,) for path, history in zip(paths, histories, strict=True)}, workers)
-    results = [load_arrays(path, "label") for path in paths]
-    rows = [
-        _row(point, history, found["record"])
-        for point, history, (_, found) in zip(plan, histories, results, strict=True)
-    ]
-    provenance = {
-        "script": script,
-        "dataset": Profiler.dataset,
-        "engine": "newton",
-        "class_settings": {**MODEL, **PRECISION},
-        "lcdm_chi2": _profiler().lcdm_chi2,
-        "versions": versions("classy", "cobaya"),
-    }
-    write_labels(labels, rows, (ONE_PLUS_Z - 1).tolist(), provenance)
-    save_arrays(calls, "calls", _compact([arrays for arrays, _ in results]), provenance)
+def run_scan(
+    settings: Settings,
+    path: Path,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    batch: str | None = None,
+) -> Counter[str]:
+    """Fill the folder `path`, or resume there, and count the points by problem (``""`` for none).
+
+    The work goes to the Dask `scheduler` at an address, to `workers` on a `batch` system, or to local ones.
+    """
+    size, total = _PART[settings.engine], settings.points
+    made_from = {**ingredients(settings), "points_per_part": size}
+    with claimed(path, settings.decisive() | made_from) as folder:
+        missing = [start for start in range(0, total, size) if not folder.has(start)]
+        if missing:
+            print(f"Starting the {settings.engine} engine on {settings.dataset_name}", file=sys.stderr)
+            state = folder.state(lambda: make_engine(settings, path).state())
+            in_class = MODEL | PRECISION | settings.precision
+            provenance = {
+                "dataset": settings.dataset_name,
+                "engine": settings.engine,
+                "seed": settings.seed,
+                "class_settings": load_response(settings.response).header["class_settings"] if size > 1 else in_class,
+                "versions": versions("numpy", *made_from["packages"]),
+                **made_from,
+            }
+            job = Job(uuid.uuid4().hex, settings, path.resolve(), state, provenance)
+            with connected(workers, scheduler, batch, settings.cluster) as client:
+                _fill(client, folder, job, [(start, min(start + size, total)) for start in missing])
+        return folder.problems()
 
 
-def _row(point: Point, history: History, record: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "split": point.split,
-        "branching": ratios_text(point.branching),
-        "mass_GeV": point.mass_gev,
-        "sigmav_cm3_s": point.sigmav_cm3_s,
-        **record,
-        "dxe_dz": history.dxe_dz.astype(np.float32),
-        "dTg_dz": history.dtg_dz_k.astype(np.float32),
-    }
+def _fill(client: Client, folder: ScanFolder, job: Job, ranges: list[tuple[int, int]]) -> None:
+    """Only a few parts for each worker are under way at a time, so memory does not grow with the scan."""
+    total, waiting = job.settings.points, iter(ranges)
+    # As a task's result, the job reaches each worker once, and is made again if all that hold it die.
+    shared = client.submit(_itself, job, key=f"job-{job.key}")
+    running = as_completed(loop=client.loop)
+
+    def top_up() -> None:
+        room = 3 * max(sum(client.nthreads().values()), 16) - running.count()
+        for start, stop in islice(waiting, max(room, 0)):
+            running.add(client.submit(label_part, shared, start, stop, key=f"part-{job.key}-{start}"))
+
+    with tqdm(
+        total=total, initial=total - sum(stop - start for start, stop in ranges), unit="point", smoothing=0.05
+    ) as progress:
+        top_up()
+        for future in running:
+            try:
+                part = future.result()
+            except KilledWorker:
+                raise ComputationError("Workers keep dying, perhaps for lack of memory. Run again to resume.") from None
+            future.release()
+            folder.add(part)
+            progress.update(part.points)
+            top_up()
 
 
-def _compact(labels: list[dict[str, Array]]) -> dict[str, Array]:
-    """All calls, with theory ≈ mean + coefficients @ components, and the row of the table that made each."""
-    joined = {name: np.concatenate([label[name] for label in labels]) for name in labels[0]}
-    mean, scale = joined["theory"].mean(axis=0), joined["theory"].std(axis=0)
-    standard = (joined["theory"] - mean) / np.where(scale > 0, scale, 1)
-    left, sizes, right = np.linalg.svd(standard, full_matrices=False)
-    return {
-        "row": np.repeat(np.arange(len(labels)), [len(label["theory"]) for label in labels]),
-        "cosmology": joined["cosmology"],
-        "x_e": joined["x_e"].astype(np.float32),
-        "mean": mean,
-        "coefficients": (left * sizes)[:, :_RANK].astype(np.float32),
-        "components": (right * scale)[:_RANK].astype(np.float32),
-    }
+def _itself(job: Job) -> Job:
+    return job

@@ -12,7 +12,7 @@ from mcmc_driver.injection.background import Epoch, epoch_at
 from mcmc_driver.injection.cascade import photons
 from mcmc_driver.injection.cascade.electrons import Yields, cooling_yields, positronium_photons_ev
 from mcmc_driver.injection.cascade.ledger import ENERGY_EV, FIRST_IONISING, NODES_PER_DECADE, STEP
-from mcmc_driver.injection.deposition import CHANNELS, DEPOSITED, annihilation_efficiency
+from mcmc_driver.injection.deposition import CHANNELS, DEPOSITED, STEADY, steady_efficiency
 from mcmc_driver.injection.history import ONE_PLUS_Z
 from mcmc_driver.injection.spectra import grid
 
@@ -106,7 +106,7 @@ def transfer_table() -> dict[str, Array]:
     return {
         "transfer": table,
         "lost": _rounded(shares[:, len(DEPOSITED) :].sum(axis=3)),
-        "annihilation": annihilation_efficiency(table, one_plus_z).astype(np.float32),
+        **{process: steady_efficiency(table, one_plus_z, process).astype(np.float32) for process in STEADY},
         "one_plus_z": one_plus_z,
         "energy_ev": ENERGY_EV[::_ENERGY_STRIDE],
     }

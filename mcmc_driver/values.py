@@ -14,13 +14,13 @@ MAX_ROWS = 1_000_000
 _GEV_EXPONENT = {"ev": -9, "kev": -6, "mev": -3, "gev": 0, "tev": 3, "pev": 6, "": 0}
 
 
-def branching(text: str) -> dict[str, float]:
+def branching(text: str, option: str = "--br") -> dict[str, float]:
     """``bb``, or ``ee=0.34,bb=0.66``."""
     items = re.findall(r"[^,;\s]+", re.sub(r"\s*[=:]\s*", "=", text))
     if len(items) == 1 and "=" not in items[0]:
         return checked_ratios(items[0])
     if not items or not all(item.count("=") == 1 for item in items):
-        raise InputError(f"--br takes one channel, such as bb, or ratios, such as ee=0.4,bb=0.6; got {text!r}.")
+        raise InputError(f"{option} takes one channel, such as bb, or ratios, such as ee=0.4,bb=0.6; got {text!r}.")
     return ratios_from_pairs((name, value) for name, _, value in (item.partition("=") for item in items))
 
 
@@ -31,18 +31,14 @@ def _number(number: str, text: str, option: str, example: str) -> float:
         raise InputError(f"{option} cannot read {text!r}. Give {example}.") from None
 
 
-def _mass_gev(text: str) -> float:
+def _mass_gev(text: str, option: str, parts: int) -> float:
     match = re.fullmatch(r"(.*?)\s*([kmgtp]?ev)?", text.strip(), re.IGNORECASE | re.DOTALL)
     assert match
     number, unit = match.groups("")
     if unit == "meV":
-        raise InputError(f"--mass {text.strip()} is in millielectronvolts, far below 10 keV. Did you mean MeV?")
-    value = _number(number, text, "--mass", "a mass such as 100GeV, 290MeV or 1e3 (in GeV), or a range 10GeV:10TeV:60")
-    return float(checked_masses(float(f"{value * 10.0 ** _GEV_EXPONENT[unit.lower()]:.15g}")))
-
-
-def _sigmav_cm3_s(text: str) -> float:
-    return _number(text, text, "--sigmav", "a cross-section in cm³/s such as 3e-26, or a range 1e-27:1e-24:30")
+        raise InputError(f"{option} {text.strip()} is in millielectronvolts, far below 10 keV. Did you mean MeV?")
+    value = _number(number, text, option, "a mass such as 100GeV, 290MeV or 1e3 (in GeV), or a range 10GeV:10TeV:60")
+    return parts * float(checked_masses(float(f"{value * 10.0 ** _GEV_EXPONENT[unit.lower()]:.15g}") / parts))
 
 
 def _series(text: str, option: str, read: Callable[[str], float]) -> Array:
@@ -62,16 +58,21 @@ def _series(text: str, option: str, read: Callable[[str], float]) -> Array:
     return np.geomspace(ends[0], ends[1], int(count[0]))
 
 
-def masses_gev(text: str) -> Array:
-    """``100GeV``, ``10GeV,1TeV`` or ``10GeV:10TeV:60``. A bare number is in GeV."""
+def masses_gev(text: str, option: str = "--mass", parts: int = 1) -> Array:
+    """``100GeV``, ``10GeV,1TeV`` or ``10GeV:10TeV:60``. A bare number is in GeV. A decay has 2 `parts`."""
     items = text.split(":")[:2] if ":" in text else text.split(",")
     if len({item.strip().lower().endswith("ev") for item in items}) > 1:
         raise InputError(
-            f"--mass {text} is ambiguous. Give every mass its unit, or none for GeV, and write decimals with a point."
+            f"{option} {text} is ambiguous. Give every mass its unit, or none for GeV, and write decimals with a point."
         )
-    return _series(text, "--mass", _mass_gev)
+    return _series(text, option, lambda item: _mass_gev(item, option, parts))
 
 
-def sigmavs_cm3_s(text: str) -> Array:
+def numbers(text: str, option: str, example: str = "a number, a list with commas, or first:last:count") -> Array:
+    """One number, a list or a range."""
+    return _series(text, option, lambda item: _number(item, item, option, example))
+
+
+def sigmavs_cm3_s(text: str, option: str = "--sigmav") -> Array:
     """``3e-26``, a list or a range."""
-    return _series(text, "--sigmav", _sigmav_cm3_s)
+    return numbers(text, option, "a cross-section in cm³/s such as 3e-26, or a range 1e-27:1e-24:30")

@@ -1,0 +1,108 @@
+"""The kinds of option that several commands take."""
+
+import argparse
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from emulator.cli import output
+from emulator.cmb.limits import DEFAULT_RULE, RULES
+from mcmc_driver.cmb.experiments import PLANCK2018, PRESETS
+from mcmc_driver.injection.channels import THRESHOLD_GEV
+
+#: /dev/stdout leads to the file that the shell redirects to, which must not be replaced.
+_STREAMS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
+SERIES = ", a list with commas, or first:last:count, even in the logarithm"
+Parser = argparse.ArgumentParser
+
+
+class Once(argparse.Action):
+    """Refuses a repeated option, of which argparse would keep the last."""
+
+    def __call__(self, parser: Parser, options: argparse.Namespace, value: Any, *_: Any) -> None:
+        if getattr(options, self.dest) is not None:
+            parser.error(f"--{self.dest} is given twice; give it once, with commas between its parts")
+        setattr(options, self.dest, value)
+
+
+def any_path(text: str) -> Path:
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib's raises for an unknown user)
+
+
+def new_file(text: str) -> Path:
+    """A path that can be written, checked before any work is done."""
+    path = any_path(text)
+    if path.parent in _STREAMS or (path.exists() and not path.is_file()):
+        raise argparse.ArgumentTypeError(f"{path} is not an ordinary file")
+    if not path.parent.is_dir():
+        raise argparse.ArgumentTypeError(f"the folder {path.parent} does not exist")
+    return path.resolve()
+
+
+def file_ending(*suffixes: str) -> Callable[[str], Path]:
+    def checked(text: str) -> Path:
+        if Path(text).suffix.lower() not in suffixes:
+            raise argparse.ArgumentTypeError(f"its name must end in {' or '.join(suffixes)}; got {text!r}")
+        return new_file(text)
+
+    return checked
+
+
+def whole_number(low: int, high: int) -> Callable[[str], int]:
+    def checked(text: str) -> int:
+        if not (text.isdecimal() and len(text) < 20 and low <= int(text) <= high):
+            raise argparse.ArgumentTypeError(f"it must be a whole number from {low} to {high:,}; got {text!r}")
+        return int(text)
+
+    return checked
+
+
+def add_particle(command: Parser, *, series: bool = False, sigmav: bool = False, required: bool = True) -> None:
+    helps = {
+        "--br": f"a channel, or ratios that sum to 1, as in ee=0.4,bb=0.6. Channels: {' '.join(THRESHOLD_GEV)}",
+        "--mass": f"from 10keV to 100TeV (a bare number is in GeV){SERIES * series}",
+        **({"--sigmav": f"the cross-section in cm^3/s{SERIES * series}"} if sigmav else {}),
+    }
+    for option, text in helps.items():
+        command.add_argument(option, action=Once, required=required, help=text)
+
+
+def add_rule(command: Parser) -> None:
+    levels = ", ".join(f"{rule} at delta chi^2 = {level}" for rule, level in RULES.items())
+    command.add_argument(
+        "--rule", type=str.lower, choices=RULES, default=DEFAULT_RULE, help=f"{levels} (default: %(default)s)"
+    )
+
+
+def add_format(command: Parser) -> None:
+    command.add_argument(
+        "--format", type=str.lower, choices=output.FORMATS, help="of the table that is printed or stored"
+    )
+
+
+def add_table(command: Parser, *, plot: bool = False) -> None:
+    add_format(command)
+    command.add_argument(
+        "--output", dest="table", type=new_file, metavar="FILE", help="write there, in the format of its suffix"
+    )
+    if plot:
+        command.add_argument(
+            "--plot", type=file_ending(".pdf", ".png", ".svg"), metavar="FILE", help="also draw it: .pdf, .png or .svg"
+        )
+
+
+def add_dataset(command: Parser, default: str | None = PLANCK2018.name, *, response: bool = False) -> None:
+    command.add_argument(
+        "--dataset", default=default, help=f"{', '.join(PRESETS)}, a Cobaya .yaml file, or a .toml file of surveys"
+    )
+    if response:
+        command.add_argument(
+            "--response", type=any_path, metavar="FILE", help="a calibration in place of the shipped one"
+        )
+
+
+def add_workers(command: Parser) -> None:
+    command.add_argument(
+        "--workers", type=whole_number(1, 10_000), help="processes of one thread (default: one for each core)"
+    )

@@ -1,0 +1,1 @@
+"""MontePython: running its chains, and reading those that exist."""
