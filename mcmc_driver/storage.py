@@ -3,6 +3,7 @@
 import json
 import os
 import zipfile
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import resources
@@ -42,7 +43,7 @@ def header(kind: str, provenance: Mapping[str, Any]) -> dict[str, Any]:
 
 def check_header(path: Path, kind: str, found: Mapping[str, Any]) -> None:
     """Raise `InputError` unless the header `found` in `path` is of this `kind` and of a known version."""
-    if found.get("kind") != kind:
+    if not isinstance(found, Mapping) or found.get("kind") != kind or not isinstance(found.get("format_version"), int):
         raise InputError(f"{path} is not a dmlimits {kind} file.")
     if found["format_version"] > FORMAT_VERSION:
         raise InputError(
@@ -73,5 +74,7 @@ def load_arrays(path: Path, kind: str, names: Sequence[str] | None = None) -> tu
             check_header(path, kind, found)
             wanted = [name for name in file.files if name != "header"] if names is None else names
             return {name: file[name] for name in wanted}, found
-    except (OSError, zipfile.BadZipFile) as error:
+    except InputError:
+        raise
+    except (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path} cannot be read as a dmlimits {kind} file: {error}") from None

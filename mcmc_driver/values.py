@@ -7,21 +7,21 @@ import numpy as np
 
 from mcmc_driver.arrays import Array
 from mcmc_driver.errors import InputError
-from mcmc_driver.injection.channels import checked_masses, checked_ratios, ratios_from_pairs
+from mcmc_driver.injection.channels import channel_named, checked_masses, checked_ratios, ratios_from_pairs
 
 #: The most rows that one command prints. The Python functions have no such limit.
 MAX_ROWS = 1_000_000
 _GEV_EXPONENT = {"ev": -9, "kev": -6, "mev": -3, "gev": 0, "tev": 3, "pev": 6, "": 0}
 
 
-def branching(text: str, option: str = "--br") -> dict[str, float]:
+def branching(text: str, option: str = "--br", named: Callable[[str], str] = channel_named) -> dict[str, float]:
     """``bb``, or ``ee=0.34,bb=0.66``."""
     items = re.findall(r"[^,;\s]+", re.sub(r"\s*[=:]\s*", "=", text))
     if len(items) == 1 and "=" not in items[0]:
-        return checked_ratios(items[0])
+        return checked_ratios(items[0], named)
     if not items or not all(item.count("=") == 1 for item in items):
         raise InputError(f"{option} takes one channel, such as bb, or ratios, such as ee=0.4,bb=0.6; got {text!r}.")
-    return ratios_from_pairs((name, value) for name, _, value in (item.partition("=") for item in items))
+    return ratios_from_pairs(((name, value) for name, _, value in (item.partition("=") for item in items)), named)
 
 
 def _number(number: str, text: str, option: str, example: str) -> float:
@@ -31,14 +31,15 @@ def _number(number: str, text: str, option: str, example: str) -> float:
         raise InputError(f"{option} cannot read {text!r}. Give {example}.") from None
 
 
-def _mass_gev(text: str, option: str, parts: int) -> float:
+def mass_gev(text: str, option: str) -> float:
+    """One mass, whose range is not checked."""
     match = re.fullmatch(r"(.*?)\s*([kmgtp]?ev)?", text.strip(), re.IGNORECASE | re.DOTALL)
     assert match
     number, unit = match.groups("")
     if unit == "meV":
         raise InputError(f"{option} {text.strip()} is in millielectronvolts, far below 10 keV. Did you mean MeV?")
     value = _number(number, text, option, "a mass such as 100GeV, 290MeV or 1e3 (in GeV), or a range 10GeV:10TeV:60")
-    return parts * float(checked_masses(float(f"{value * 10.0 ** _GEV_EXPONENT[unit.lower()]:.15g}") / parts))
+    return float(f"{value * 10.0 ** _GEV_EXPONENT[unit.lower()]:.15g}")
 
 
 def _series(text: str, option: str, read: Callable[[str], float]) -> Array:
@@ -65,7 +66,7 @@ def masses_gev(text: str, option: str = "--mass", parts: int = 1) -> Array:
         raise InputError(
             f"{option} {text} is ambiguous. Give every mass its unit, or none for GeV, and write decimals with a point."
         )
-    return _series(text, option, lambda item: _mass_gev(item, option, parts))
+    return _series(text, option, lambda item: float(checked_masses(mass_gev(item, option), parts)))
 
 
 def numbers(text: str, option: str, example: str = "a number, a list with commas, or first:last:count") -> Array:

@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 import time
+import timeit
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
@@ -17,8 +18,7 @@ from pathlib import Path
 import numpy as np
 
 import emulator
-from emulator.cmb.features import binned, features, size_and_shape
-from emulator.cmb.predictor import shipped_predictor
+from emulator.cmb.predictor import load_predictor
 from mcmc_driver.injection.families import PAPER_MIXTURE
 
 MAIN_JOB = ["limit", "--br", "ee=0.34,bb=0.22,WW=0.22,mumu=0.22", "--mass", "100GeV"]
@@ -69,18 +69,13 @@ def against_hazma(python: Path) -> None:
 def against_keras() -> None:
     from emulator.cmb.training import keras_model  # after the other timings, which TensorFlow's threads would disturb
 
-    predictor = shipped_predictor()
+    predictor = load_predictor()
     mass = np.geomspace(100, 1e4, 35)[:, None]
     sigmav = emulator.limit(PAPER_MIXTURE, mass) * np.geomspace(1e-3, 20, 17)
-    bins = binned(emulator.history(PAPER_MIXTURE, mass, sigmav)).reshape(595, -1, 2)
-    model, inputs = keras_model(predictor), features(bins).astype(np.float32)
-
-    def network() -> object:
-        size, shape = size_and_shape(bins)
-        return predictor.curves(shape).delta_chi2(size)
-
+    histories = emulator.history(PAPER_MIXTURE, mass.repeat(17), sigmav.ravel())
+    model, inputs = keras_model(predictor), predictor.encoder(histories)[1]
     theirs = min(seconds(partial(model.predict, inputs, batch_size=batch, verbose=0)) for batch in (32, 595))
-    compare("595 points, network alone", seconds(network), "Keras's predict", theirs)
+    compare("595 points, network alone", seconds(partial(predictor.outputs, inputs)), "Keras's predict", theirs)
     whole = seconds(lambda: emulator.delta_chi2(PAPER_MIXTURE, mass, sigmav))
     compare("595 points, from mass and cross-section", whole, "Keras's predict", theirs)
 
@@ -97,16 +92,38 @@ def command_line() -> None:
         print(f"Command, {count:,} masses: {seconds(partial(output, command, *arguments), 3):.3g} s, {peak:.0f} MB")
 
 
+def report(what: str, count: int, job: Callable[[], object]) -> None:
+    """The time for each of `count` values, and the memory that `job` allocates."""
+    tracemalloc.start()
+    job()
+    peak = tracemalloc.get_traced_memory()[1] / 1e6
+    tracemalloc.stop()
+    taken = timeit.timeit(job, number=1) if count > 10_000 else seconds(job, 5)
+    print(f"{what}, {count:,}: {1e6 * taken / count:.3g} µs each, {peak:.3g} MB", flush=True)
+
+
 def scaling() -> None:
     rng = np.random.default_rng(0)
-    for count in (1, 200, 10_000, 1_000_000):
-        job = partial(emulator.limit, PAPER_MIXTURE, 10 ** rng.uniform(2, 5, count))
-        taken = seconds(job, 1 if count > 10_000 else 21)
-        tracemalloc.start()
-        job()
-        peak = tracemalloc.get_traced_memory()[1] / 1e6
-        tracemalloc.stop()
-        print(f"Python, {count:,} masses: {1e6 * taken / count:.3g} µs each, {peak:.3g} MB", flush=True)
+    for count in (1, 200, 10_000, 100_000):
+        report("Limits", count, partial(emulator.limit, PAPER_MIXTURE, 10 ** rng.uniform(2, 5, count)))
+    for count in (10_000, 1_000_000):
+        mass = 10 ** rng.uniform(2, 5, count)
+        for kind, masses in (("one mass", 100.0), ("as many masses", mass)):
+            report(
+                f"δχ², {kind}",
+                count,
+                partial(emulator.delta_chi2, PAPER_MIXTURE, masses, 1e-27 * masses * rng.random(count)),
+            )
+    mass, lifetime = np.geomspace(0.01, 1e4, 200), np.geomspace(1e13, 1e19, 200)
+    report("Decay", 200, partial(emulator.limit, "ee", mass, decay=True))
+    report("Lifetimes", 200, partial(emulator.limit, "ee", 1, lifetime=lifetime))
+    report("Mediator", 200, partial(emulator.limit, "ee", mass, mediator=0.01))
+    history = emulator.history("ee", 1, 1e-27)
+    report(
+        "A history",
+        1,
+        partial(emulator.limit, emulator.History(history.z[::2], history.dxe_dz[::2], history.dtg_dz_k[::2])),
+    )
 
 
 if __name__ == "__main__":

@@ -17,9 +17,9 @@ import psutil
 
 from mcmc_driver.cmb.likelihood import own_logging
 from mcmc_driver.cmb.theory import COSMOLOGY
-from mcmc_driver.injection.annihilation import annihilation_history
 from mcmc_driver.injection.families import random_particle
 from mcmc_driver.injection.history import History
+from mcmc_driver.injection.models import annihilation_history
 from mcmc_driver.profiling.bulk import ResponseEngine
 from mcmc_driver.profiling.exact import Profiler
 

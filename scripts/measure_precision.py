@@ -1,8 +1,8 @@
 """How far CLASS's precision settings, and the engine's short cuts, move a limit. Needs the `scan` extra."""
 
 from mcmc_driver.cmb.boltzmann import PRECISION
-from mcmc_driver.injection.annihilation import annihilation_history
 from mcmc_driver.injection.families import PAPER_MIXTURE
+from mcmc_driver.injection.models import annihilation_history
 from mcmc_driver.profiling.exact import Profiler
 
 HIGH_PRECISION = {

@@ -1,20 +1,42 @@
-"""Rebuild datasets/emulator.npz from datasets/labels.parquet. Needs the `train` extra."""
+"""Rebuild datasets/emulator.npz: scan, sweep, train. Needs the `scan` and `train` extras and the Planck files."""
 
+import argparse
 import hashlib
+import json
+from dataclasses import replace
+from pathlib import Path
 
-from emulator.cmb.network import Architecture
-from emulator.cmb.predictor import KIND
-from emulator.cmb.training import train
-from emulator.scaffold.fit import Recipe
-from mcmc_driver.scans.table import read_labels
-from mcmc_driver.storage import save_arrays, shipped, versions
+from emulator.cmb.examples import gather
+from emulator.cmb.settings import SWEEP
+from emulator.scaffold.recipe import Recipe
+from mcmc_driver.scans.run import run_scan
+from mcmc_driver.scans.settings import Settings
+from mcmc_driver.scans.shipped import training_plan
+from mcmc_driver.storage import shipped, versions
 
 if __name__ == "__main__":
-    source = shipped("labels.parquet")
-    predictor = train(read_labels(source), Architecture(), Recipe())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--work", type=Path, default=Path("build/emulator"), help="where a run resumes from")
+    parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--until", choices=("scan", "sweep"), help="stop after this stage")
+    options = parser.parse_args()
+    scan = options.work / "scan"
+    print(run_scan(Settings(training_plan(), seed=2718), scan, workers=options.workers))
+    if options.until == "scan":
+        raise SystemExit
+    from emulator.cmb import training
+
+    trials = training.tune(gather([scan]), options.work / "trials", replace(SWEEP, steps=1000))
+    print(trials.to_string())
+    if options.until == "sweep":
+        raise SystemExit
+    labels = gather([scan, shipped("labels.parquet"), shipped("held_out.parquet")])
+    network = training.network_of(trials.iloc[0].to_dict(), Recipe(rounds=100, patience=50))
+    sources = ("response.npz", "labels.parquet", "held_out.parquet")
     provenance = {
         "script": "scripts/train_emulator.py",
-        "versions": versions("keras"),
-        "labels_sha256": hashlib.sha256(source.read_bytes()).hexdigest(),
+        "versions": versions("keras", "keras-tuner"),
+        "sha256": {name: hashlib.sha256(shipped(name).read_bytes()).hexdigest() for name in sources},
+        "trials": json.loads(trials.to_json(orient="records")),
     }
-    save_arrays(shipped("emulator.npz"), KIND, predictor.weights, {**predictor.header, **provenance})
+    training.train(labels, *network, options.work / "resume.npz").save(shipped("emulator.npz"), provenance)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mcmc_driver.errors import InputError
-from mcmc_driver.injection.channels import THRESHOLD_GEV, channel_named, checked_masses, checked_ratios, open_masses
+from mcmc_driver.injection.channels import THRESHOLD_GEV, channel_named, checked_masses, checked_ratios, closed_notes
 
 
 @pytest.mark.parametrize("name", THRESHOLD_GEV)
@@ -57,6 +57,6 @@ def test_a_quantity_is_not_stripped_of_its_unit():
 
 def test_a_closed_channel_is_an_error_only_for_one_mass():
     ratios = {"ee": 0.5, "WW": 0.5}
-    assert open_masses(ratios, np.array([50, 80.4, 100])).tolist() == [False, True, True]
+    assert closed_notes(ratios, np.array([50, 80.4, 100])).tolist() == ["closed: WW needs 80.4 GeV", "", ""]
     with pytest.raises(InputError, match=r"WW needs a mass of at least 80\.4 GeV; got 50 GeV"):
-        open_masses(ratios, np.array(50.0))
+        closed_notes(ratios, np.array(50.0))

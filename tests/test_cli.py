@@ -3,6 +3,7 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pytest
 import emulator
 from emulator.cmb.plot import limit_figure
 from mcmc_driver.injection.families import PAPER_MIXTURE
+from mcmc_driver.injection.shapes import burst
 from mcmc_driver.values import branching, masses_gev
 
 
@@ -59,7 +61,9 @@ def test_a_range_marks_closed_rows_and_writes_files(run, tmp_path):
 
 def test_the_plot_holds_the_limit_and_the_thermal_cross_section():
     mass = np.array([1000.0, 5, 100])
-    limit, thermal = limit_figure({"bb": 1}, mass, emulator.limit("bb", mass), "one-sided").axes[0].lines
+    limit, thermal = (
+        limit_figure("b", {"mass_GeV": mass}, "sigmav_cm3_s", emulator.limit("bb", mass), "a", "bayes", 1).axes[0].lines
+    )
     np.testing.assert_allclose(limit.get_ydata(), emulator.limit("bb", [100, 1000]))
     assert thermal.get_label() == "thermal relic"
     np.testing.assert_allclose(thermal.get_ydata(), 2.1e-26, rtol=0.1)
@@ -79,6 +83,24 @@ def test_chi2_on_a_grid(run):
     assert [row["lower_bound"] for row in rows] == [False] * 5 + [True]
     assert rows[4]["delta_chi2"] == pytest.approx(emulator.delta_chi2("bb", 100, 3e-25))
     assert "lower bound" in run("chi2 --br bb --mass 100 --sigmav 1e-18").out
+
+
+def test_decays_and_their_plots(run):
+    rows = json.loads(run("limit --br ee --mass 100MeV --lifetime 1e13:1e27:8 --plot a.png --format json").out)["rows"]
+    assert rows[3]["fraction"] == pytest.approx(emulator.limit("ee", 0.1, lifetime=1e19), rel=1e-5, abs=0)
+    assert [bool(row["note"]) for row in rows] == [False] * 7 + [True]
+    rows = json.loads(run("limit --br bb --mass 10GeV,200TeV --decay --format json").out)["rows"]
+    assert (rows[0]["lifetime_s"], rows[0]["note"]) == (None, "closed: bb needs 18 GeV")
+    assert 1e23 < rows[1]["lifetime_s"] < 1e25
+
+
+def test_outside_the_domain_the_command_in_the_message_answers(run, packages_path):
+    """A spike is narrower than any history of the training. CLASS finds about the limit of a broader one."""
+    Path("my spike.csv").write_text("z,dxe_dz,dTg_dz\n497,0,0\n500,1e-4,0\n503,0,0")
+    command = run("limit --history 'my spike.csv' --format json", 2).err.partition("it: dmlimits ")[2]
+    (row,) = json.loads(run(command).out)["rows"]
+    assert 3e-4 * row["scale"] == pytest.approx(emulator.limit(burst(500, 0.04, 0)), rel=0.05)
+    assert row["class_calls"] <= 3
 
 
 def test_history(run):
@@ -135,8 +157,20 @@ def test_profile_agrees_with_the_emulator(packages_path):
         ("scan absent.toml", "absent.toml cannot be read"),
         ("scan quick --workers 0", "whole number from 1"),
         ("scan quick --engine montepython --workers 2 --cluster lsf", "invalid choice: 'lsf'"),
-        ("posterior --br bb --output out", "--br with --mass, or --p-ann"),
-        ("posterior --br bb --mass 10 --p-ann --output out", "--br with --mass, or --p-ann"),
+        ("posterior --br bb --output out", "required: --mass"),
+        ("posterior --br bb --mass 10 --p-ann --output out", "--p-ann is a whole model"),
+        ("limit --mass 1", "Give one of --br"),
+        ("limit --br ee --history a.csv", "Give one of --br"),
+        ("limit --br ee --mass 1 --dataset litebird", "--dataset goes with --exact"),
+        ("limit --br ee --mass 1 --lifetime -1e20", "at least 1e+13"),
+        ("limit --br ee --mass 1 --decay --fraction 1e-9", "give a lifetime"),
+        ("limit --br ee --mass 1,2 --lifetime 1e14,1e15 --plot a.pdf", "a range of one of them"),
+        ("limit --photon-lines 1 --mass 1", "x=number"),
+        ("limit --br ee --photons a.dat --mass 1", "give both tables"),
+        ("chi2 --br ee --mass 1", "needs sigmav"),
+        ("chi2 --br ee --mass 1 --decay --sigmav 1e-26", "a decay needs its lifetime"),
+        ("train absent --output a.npz", "cannot be read"),
+        ("train absent --output a.npz --network papers", "Did you mean paper?"),
         ("map --z 5:100:3", "--z must be from 10 to 1400"),
         ("map --z 100 --plot a.pdf", "at least two along each axis"),
         ("calibrate --output a.npz --l-max 1000", "from 2508"),
@@ -152,7 +186,7 @@ def test_bad_input_gets_one_line_and_status_2(run, tmp_path, command, message):
 
 def test_the_examples_in_the_docs(run, pytestconfig):
     """Each command runs, and prints what the docs show under it. Each block of Python runs."""
-    pages = [pytestconfig.rootpath / "README.md", pytestconfig.rootpath / "docs" / "usage.md"]
+    pages = [pytestconfig.rootpath / name for name in ("README.md", "docs/usage.md", "docs/models.md")]
     text = "".join(page.read_text(encoding="utf-8") for page in pages)
     examples = re.findall(r"^\$ dmlimits ((?!profile).*)\n((?:[^$`].*\n)*)", text, re.MULTILINE)
     assert len(examples) > 4

@@ -11,8 +11,8 @@ from mcmc_driver.cmb.forecast import noise_spectrum
 from mcmc_driver.cmb.loading import load_likelihood
 from mcmc_driver.cmb.theory import Theory
 from mcmc_driver.errors import InputError
-from mcmc_driver.injection.annihilation import annihilation_history
 from mcmc_driver.injection.history import History
+from mcmc_driver.injection.models import annihilation_history
 from mcmc_driver.injection.shapes import planck_annihilation
 from mcmc_driver.profiling.bulk import ResponseEngine
 

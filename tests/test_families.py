@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 
 from mcmc_driver.errors import InputError
 from mcmc_driver.injection import shapes
-from mcmc_driver.injection.annihilation import source_weights
 from mcmc_driver.injection.background import age_s
-from mcmc_driver.injection.decay import decay_history
-from mcmc_driver.injection.deposition import changing_terms, steady_terms
+from mcmc_driver.injection.deposition import changing_terms, source_weights, steady_terms
 from mcmc_driver.injection.families import FAMILIES
 from mcmc_driver.injection.history import ONE_PLUS_Z, History
+from mcmc_driver.injection.models import decay_history
 from mcmc_driver.injection.recombination import CENTRES, evolve, step_sources
+from mcmc_driver.injection.spectra.table import spectrum
 
 YEAR_S = 3.15576e7
 
@@ -23,7 +23,7 @@ def test_the_age_of_the_universe():
 
 @pytest.mark.parametrize("process", ["annihilation", "decay"])
 def test_a_rate_that_does_not_change(process):
-    weights = source_weights({"bb": 1}, np.array([100.0]))[0]
+    weights = source_weights(spectrum({"bb": 1}, np.array([100.0])), np.array([100.0]))[0]
     changing, steady = (
         np.tensordot(weights, terms, 1) for terms in (changing_terms(process, np.ones_like), steady_terms(process))
     )

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mcmc_driver.arrays import cubic_stencil
-from mcmc_driver.injection.annihilation import annihilation_history, source_weights
 from mcmc_driver.injection.background import epoch_at
-from mcmc_driver.injection.deposition import deposition_arrays
+from mcmc_driver.injection.deposition import deposition_arrays, source_weights
+from mcmc_driver.injection.models import annihilation_history
 from mcmc_driver.injection.relic import thermal_sigmav_cm3_s
 from mcmc_driver.injection.spectra.table import spectrum
 
@@ -31,7 +31,7 @@ def test_a_history_is_linear_in_the_ratios_and_the_cross_section(mass, ratio, fa
 @given(masses)
 def test_folding_a_spectrum_keeps_its_energy(mass):
     mass = np.array([mass])
-    assert source_weights({"WW": 1}, mass).sum() * mass * 1e9 == pytest.approx(spectrum({"WW": 1}, mass).sum())
+    assert source_weights(spectrum({"WW": 1}, mass), mass).sum() == pytest.approx(spectrum({"WW": 1}, mass).sum())
 
 
 def test_a_photon_line_by_hand():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import emulator
-from emulator.cmb.predictor import shipped_predictor
+from emulator.cmb.predictor import load_predictor
 from mcmc_driver.cmb.boltzmann import Call
 from mcmc_driver.injection.families import PAPER_CHANNELS
 from mcmc_driver.injection.history import History
@@ -25,8 +25,9 @@ def test_the_labels_are_those_of_the_plan_and_of_todays_tables(labels):
 
 
 def test_the_weights_were_trained_on_these_labels():
-    digest = hashlib.sha256(shipped("labels.parquet").read_bytes()).hexdigest()
-    assert shipped_predictor().header["labels_sha256"] == digest
+    names = "response.npz", "labels.parquet", "held_out.parquet"
+    digests = {name: hashlib.sha256(shipped(name).read_bytes()).hexdigest() for name in names}
+    assert load_predictor().header["sha256"] == digests
 
 
 def test_no_model_is_in_two_splits(labels):

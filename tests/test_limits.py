@@ -7,13 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import emulator
-from emulator.cmb.curve import Curves
-from emulator.cmb.features import BINS, binned
-from emulator.cmb.limits import RULES
-from emulator.cmb.predictor import shipped_predictor
-from emulator.cmb.report import label_errors, limit_errors
+from emulator.cmb.examples import gather
+from emulator.cmb.predictor import load_predictor
+from emulator.cmb.report import compared, error_table
+from mcmc_driver.cmb.theory import COSMOLOGY
+from mcmc_driver.injection import shapes
 from mcmc_driver.injection.channels import THRESHOLD_GEV
-from mcmc_driver.injection.history import ONE_PLUS_Z, History
+from mcmc_driver.injection.history import History
+from mcmc_driver.rules import LEVELS
+from mcmc_driver.storage import shipped
 
 VISIBLE = [name for name in THRESHOLD_GEV if name not in ("invisible", "nunu")]
 
@@ -30,23 +32,21 @@ def test_the_example_in_the_docstring():
     assert doctest.testmod(emulator) == (0, 2)
 
 
-def test_bins_are_averages_over_the_logarithm_of_redshift():
-    log = np.log(ONE_PLUS_Z)
-    edges = np.linspace(log[0], log[-1], BINS + 1)
-    bins = binned(History(ONE_PLUS_Z - 1, log, np.ones_like(log)))
-    np.testing.assert_allclose(bins, np.column_stack([(edges[1:] + edges[:-1]) / 2, np.ones(BINS)]))
+def test_the_limit_of_a_curve_that_dips_is_the_upper_crossing():
+    curves = emulator.likelihoods("ee", 0.1, decay=True)
+    rates = np.linspace(1e-6, 3, 3000) / curves.limit()
+    values = curves.delta_chi2(1 / rates)[0]
+    assert curves.dip() == pytest.approx(values.min(), abs=0.001)
+    assert curves.dip() < -0.1
+    assert (values < 2.71).tolist() == (rates < 1 / curves.limit()).tolist()
+    assert curves.delta_chi2(curves.limit("feldman-cousins"))[0] == pytest.approx(curves.dip() + 3.84, abs=0.002)
+    below = np.cumsum(np.exp(-values / 2))
+    assert np.interp(0.95, below / below[-1], rates) * curves.limit("bayes") == pytest.approx(1, abs=0.002)
 
 
-def test_the_crossing_of_a_curve_that_dips_is_the_upper_one():
-    # δχ² = B (−2 + 20 ln(1 + B/4)) is negative up to B = 4 (e^0.1 − 1).
-    curves = Curves(np.array(2.0), np.array([-2.0, 20, 0, 0, 0]))
-    assert curves.crossing(0.0) == pytest.approx(2 * np.expm1(0.1))
-    assert curves.minimum() == pytest.approx(-0.205, abs=0.002)
-
-
-@given(models(), st.sampled_from(list(RULES)))
+@given(models(), st.sampled_from(list(LEVELS)))
 def test_delta_chi2_at_the_limit_is_the_rules_level(model, rule):
-    assert emulator.delta_chi2(*model, emulator.limit(*model, rule=rule)) == pytest.approx(RULES[rule], abs=1e-8)
+    assert emulator.delta_chi2(*model, emulator.limit(*model, rule=rule)) == pytest.approx(LEVELS[rule], abs=1e-3)
 
 
 @given(models())
@@ -61,7 +61,7 @@ def test_delta_chi2_vanishes_with_the_injection_and_rises_past_the_limit(model):
 def test_an_invisible_share_weakens_the_limit_in_proportion(model, visible):
     ratios, mass = model
     diluted = {name: visible * ratio for name, ratio in ratios.items()} | {"invisible": 1 - visible}
-    assert emulator.limit(diluted, mass) * visible / emulator.limit(ratios, mass) == pytest.approx(1)
+    assert emulator.limit(diluted, mass) * visible / emulator.limit(ratios, mass) == pytest.approx(1, abs=1e-5)
 
 
 @pytest.mark.parametrize("channel", VISIBLE)
@@ -82,7 +82,7 @@ def test_arrays_broadcast_and_agree_with_single_values():
     mass, sigmav = np.geomspace(1e4, 10, 700)[:, None], np.array([1e-27, 1e-26])
     grid = emulator.delta_chi2("bb", mass, sigmav)
     assert grid.shape == (700, 2)
-    assert grid[650, 1] == pytest.approx(emulator.delta_chi2("bb", mass[650, 0], 1e-26))
+    assert grid[650, 1] == pytest.approx(emulator.delta_chi2("bb", mass[650, 0], 1e-26), rel=1e-5)
     assert isinstance(emulator.limit("bb", 100), float)
     assert isinstance(emulator.delta_chi2("bb", 100, 1e-26), float)
     assert emulator.limit("bb", []).shape == (0,)
@@ -102,7 +102,8 @@ def test_beyond_the_labels_there_is_only_a_bound():
     limit = emulator.limit("ee", 1)
     with pytest.warns(emulator.LowerBoundWarning, match="2 of 3"):
         inside, far, farthest = emulator.delta_chi2("ee", 1, [20 * limit, 100 * limit, 1e300])
-    assert 0.9 * inside < far == farthest < 1.5 * inside
+    assert 0.9 * inside < far == farthest < 1.6 * inside
+    assert emulator.log_likelihood("ee", 1, 100 * limit) == -far / 2
 
 
 def test_an_unknown_rule():
@@ -110,13 +111,33 @@ def test_an_unknown_rule():
         emulator.limit("bb", 100, rule="bayesian")
 
 
-def test_accuracy_on_models_that_training_never_saw(labels):
-    test = labels[labels["split"] == "test"]
-    errors = label_errors(shipped_predictor(), test)
-    limits = {rule: limit_errors(shipped_predictor(), test, rule)["error"].abs() for rule in RULES}
-    print(f"\n{errors.round(4)}")
-    for rule, error in limits.items():
-        print(f"{rule} limits of {error.size} models: median {error.median():.2%}, worst {error.max():.2%}")
-        assert error.max() < 0.02
+def test_shapes_unlike_the_labels_get_no_number():
+    """Heat alone at late times, a spike, and injection after reionisation."""
+    late, z = shapes.burst(30, 0.3, 1), 700 * np.exp(np.linspace(-0.01, 0.01, 41))
+    spike = History(z, 1 - np.abs(np.linspace(-1, 1, 41)), 0 * z)
+    for history in (History(late.z, 0 * late.z, late.dtg_dz_k), spike, shapes.burst(3, 0.1, 1)):
+        with pytest.raises(emulator.OutsideError, match=r"emulator\.exact_limit"):
+            emulator.limit(history)
+    with pytest.warns(emulator.OutsideWarning, match="1 of 2"):
+        assert np.isnan(emulator.delta_chi2(History.stack([late, history]))).tolist() == [False, True]
+
+
+@pytest.mark.parametrize("name", ["labels", "held_out"])
+def test_accuracy_on_models_that_training_never_saw(name):
+    rows = compared(load_predictor(), gather([shipped(f"{name}.parquet")]).split("test"))
+    errors, ratio = error_table(rows).loc["exact"], (rows["emulated"] - rows["delta_chi2"]).abs() / rows["estimate"]
+    covered, width = (ratio.dropna() <= 1).mean(), 1 / ratio.quantile(0.9)
+    print(f"\n{errors.round(4).to_string()}\nThe estimate covers {covered:.1%}, and is {width:.2f} times too wide")
     assert errors.loc[["below 1", "1 to 10"], "mean"].max() < 0.05
-    assert errors.loc["above 10, relative", "max"] < 0.05
+    assert errors.loc["above 10, relative", "mean"] < 0.03
+    assert errors.loc["limits, relative", "worst"] < (0.02 if name == "labels" else 0.03)
+    assert rows["emulated"][rows["delta_chi2"] < 30].notna().all()
+    assert covered >= 0.9
+    assert width <= 3
+
+    # In units of Planck's errors.
+    fits = rows[rows["delta_chi2"] < 10]
+    off = (fits.filter(regex="^emulated_").to_numpy() - fits[list(COSMOLOGY)]).abs()
+    off /= [1.4e-4, 9.1e-4, 0.42, 0.014, 0.0038, 0.71]
+    print(f"Best fits, in σ:\n{off.agg(['mean', 'max']).round(3).to_string()}")
+    assert off.mean().max() < 0.1

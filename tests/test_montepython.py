@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from mcmc_driver.errors import InputError
-from mcmc_driver.injection.annihilation import annihilation_history
+from mcmc_driver.injection.models import annihilation_history
 from mcmc_driver.montepython.chains import best_in
 from mcmc_driver.montepython.engine import MontePython
 from mcmc_driver.montepython.inputs import write_inputs

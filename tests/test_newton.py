@@ -11,14 +11,17 @@ from mcmc_driver.cmb.boltzmann import Call
 from mcmc_driver.cmb.experiments import PRESETS, DataSet
 from mcmc_driver.cmb.theory import Layout, Theory
 from mcmc_driver.errors import InputError
-from mcmc_driver.injection.annihilation import annihilation_history
 from mcmc_driver.injection.history import NO_INJECTION, History
+from mcmc_driver.injection.models import annihilation_history
 from mcmc_driver.injection.recombination import step_sources
 from mcmc_driver.profiling.bulk import ResponseEngine
 from mcmc_driver.profiling.exact import Profiler
+from mcmc_driver.profiling.label import Label
+from mcmc_driver.profiling.limit import exact_limit
 from mcmc_driver.profiling.minimise import Landscape
 from mcmc_driver.profiling.newton import Newton
 from mcmc_driver.profiling.visibility import Gas
+from mcmc_driver.rules import RULES, upper_limit
 
 SHAPE = History(np.geomspace(10, 3000), np.ones(50), np.ones(50))
 
@@ -149,3 +152,20 @@ def test_a_data_set_beyond_the_response_gets_its_own_derivatives(forecast):
         label = Profiler(dataset=dataset, state=state).label(history)
     assert label.class_calls <= 2
     assert 1 < label.delta_chi2 == pytest.approx(forecast.labels(History.stack([history]))[0].delta_chi2, abs=0.01)
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_exact_limits_find_the_rules_limit_from_a_poor_guess(forecast, rule):
+    """With a known curve, which dips, in place of CLASS."""
+    unit = annihilation_history("ee", 1, 1e-27)
+
+    def curve(factor):
+        return 3 * factor**2 - 2 * factor + 0.2 * factor**3
+
+    def label(history):
+        return Label(curve(history.dxe_dz[99] / unit.dxe_dz[99]), {}, {}, class_calls=1)
+
+    found, calls = exact_limit(mock.Mock(guide=forecast, label=label), unit, rule)
+    grid = np.linspace(0, 6, 5000)
+    assert found == pytest.approx(upper_limit(grid, curve(grid)[None], rule)[0], rel=0.002)
+    assert calls < 13

@@ -8,14 +8,19 @@ import pytest
 from scipy.interpolate import RegularGridInterpolator
 
 import emulator
+from emulator.cmb.examples import gather
+from emulator.cmb.predictor import load_predictor
+from emulator.cmb.report import compared
 from mcmc_driver.injection.background import epoch_at
 from mcmc_driver.injection.cascade.electrons import cooling_yields
 from mcmc_driver.injection.cascade.ledger import ENERGY_EV
-from mcmc_driver.injection.channels import channel_named, open_masses
+from mcmc_driver.injection.channels import channel_named, closed_notes
 from mcmc_driver.injection.deposition import deposition_arrays
-from mcmc_driver.injection.families import PAPER_MIXTURE
+from mcmc_driver.injection.families import PAPER_MIXTURE, UNSEEN
+from mcmc_driver.injection.history import power_per_term
 from mcmc_driver.injection.spectra.grid import SPECIES
 from mcmc_driver.injection.spectra.table import spectrum
+from mcmc_driver.storage import shipped
 from mcmc_driver.values import masses_gev
 
 
@@ -82,7 +87,7 @@ def test_w_pairs_against_the_sum_of_their_decays_in_pppc(tables):
 @pytest.mark.parametrize("name", ["e", "mu", "tau", "q", "c", "b", "t", "W", "Z", "g", "gamma", "h", "nu"])
 def test_electromagnetic_share_against_pppc(tables, name):
     ratios, (mass, share) = {channel_named(name): 1}, pppc_share(tables, name)
-    kept = open_masses(ratios, mass) & (mass >= (500 if name == "nu" else 10)) & (share > 0)
+    kept = (closed_notes(ratios, mass) == "") & (mass >= (500 if name == "nu" else 10)) & (share > 0)
     mass, error = mass[kept], spectrum(ratios, mass[kept]).sum(axis=(1, 2)) / share[kept] - 1
     below = error[mass <= 1e3]
     above = np.interp([1e4, 1e5], mass, error)
@@ -102,3 +107,35 @@ def test_limits_against_an_independent_calculation(shared):
             ours = emulator.limit(branching, masses_gev(mass), rule=rule)
             print(f"\n{model}, {mass}, {rule}: {ours:.3e}, {ours / float(theirs) - 1:+.1%}", end="")
             assert ours / float(theirs) == pytest.approx(1, abs=0.05)
+
+
+def test_histories_and_a_decay_against_the_independent_calculation(shared):
+    for name, theirs in (("flat", 0.969), ("short_lived", 0.592)):
+        ours = emulator.limit(emulator.read_history(shared / f"reference/limits/history_{name}.csv"))
+        print(f"\n{name}: {ours:.4f}, {ours / theirs - 1:+.1%}", end="")
+        assert ours == pytest.approx(theirs, rel=0.03)
+    # Its decay has no final-state radiation.
+    curves = emulator.likelihoods(emulator.Spectrum(positron_lines=[(1, 1)]), 0.1, decay=True)
+    ours = np.array([curves.limit(), curves.limit("two-sided"), emulator.limit("ee", 0.1, decay=True)])
+    print(f"\ndecay: {ours}, {ours / [2.37e25, 2.12e25, 2.37e25] - 1}, dip {curves.dip():.2f}")
+    np.testing.assert_allclose(ours, [2.37e25, 2.12e25, 2.37e25], rtol=0.1)
+    assert curves.dip() == pytest.approx(-0.25, abs=0.1)
+
+
+def test_the_emulator_beside_the_f_eff_recipe(tables):
+    """The recipe weights f_H,ion with Slatyer's W(z), and sets f_eff ⟨σv⟩ / m to 2.5e-28 cm³/s/GeV."""
+    test = gather([shipped("held_out.parquet")]).split("test")
+    rows = compared(load_predictor(), test).query("2.4 < delta_chi2 < 3")
+    one_plus_z, weight = np.loadtxt(tables / "slatyer2016_weight.txt", unpack=True)
+    epoch = epoch_at(1 + test.shapes.z)
+    p_ann = test.shapes.dxe_dz * power_per_term(epoch)[0] * 1e9 / epoch.dark_matter_ev_cm3**2 / 0.356
+    weighted = np.trapezoid(p_ann * np.interp(epoch.one_plus_z, one_plus_z, weight, 0, 0), np.log(epoch.one_plus_z))
+    errors = rows.assign(recipe=2.5e-28 / weighted[rows["model"]] - 1)[["limit_error", "recipe"]].abs()
+    unseen = rows["family"].isin(UNSEEN)
+    for by in (rows["family"], unseen, unseen | True):
+        print(f"\n{errors.groupby(by).agg(['count', 'median', 'max']).round(4).to_string()}")
+    assert errors["limit_error"].count() == len(rows) >= 30
+    assert unseen.sum() >= 20
+    assert errors["limit_error"].median() < 0.01
+    assert errors["limit_error"].max() < 0.03
+    assert errors["recipe"][rows["family"] == "annihilation"].max() < 0.2

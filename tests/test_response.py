@@ -7,9 +7,8 @@ from scipy.optimize import check_grad
 
 from mcmc_driver.cmb.boltzmann import Boltzmann, Call
 from mcmc_driver.injection import shapes
-from mcmc_driver.injection.annihilation import annihilation_history
-from mcmc_driver.injection.decay import decay_history
 from mcmc_driver.injection.history import NO_INJECTION, History
+from mcmc_driver.injection.models import annihilation_history, decay_history
 from mcmc_driver.injection.recombination import step_sources
 from mcmc_driver.profiling import calibration, regression
 from mcmc_driver.profiling.bulk import OUTSIDE, ResponseEngine

@@ -63,7 +63,7 @@ BB = '[[models]]\nbranching = "bb"\nmass = 100\n'
         (f"{BB}count = 3", "branching does not apply to random models"),
         (f"{BB}family = 'decay'\nlifetime = 1e10", "lifetime must be finite and at least 1e\\+13"),
         ("[[models]]\nbranching = 'bb'\nmass = '1:100:5'", "bb needs a mass of at least 9 GeV"),
-        ("[[models]]\nfamily = 'decay'\nbranching = 'bb'\nmass = 12\nlifetime = 1e25", "half its mass"),
+        ("[[models]]\nfamily = 'decay'\nbranching = 'bb'\nmass = 12\nlifetime = 1e25", "18 GeV in a decay"),
         ("[[models]]\nfamily = 'burst'", "count is missing"),
         ("[[models]]\nfamily = 'burst'\ncount = 9_000_000", "these give 180,000,000"),
         (f"{BB}[precision]\nl_linstep = 10", "dmlimits calibrate --precision"),

@@ -1,136 +1,159 @@
 """The commands of the emulator: the same calls that a Python user would make, laid out as a `Result`."""
 
+import shlex
 from argparse import Namespace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-import emulator
 from emulator.cli import options as add
 from emulator.cli.output import Result
-from emulator.cmb.limits import rule_level
-from mcmc_driver import values
+from emulator.cli.particle import Question, add_particle, question
+from emulator.cmb.likelihoods import Likelihoods, OutsideError, emulate
+from emulator.cmb.limits import OUTSIDE, TOO_SHORT
+from emulator.cmb.predictor import load_predictor
 from mcmc_driver.arrays import Array
+from mcmc_driver.cmb.experiments import PLANCK2018, PRESETS
 from mcmc_driver.errors import InputError
-from mcmc_driver.injection.channels import (
-    FIRST_NEUTRINO_GEV,
-    NEUTRINO_EMISSION_GEV,
-    THRESHOLD_GEV,
-    heaviest_channel,
-    ratios_text,
-)
-from mcmc_driver.injection.history import History
+from mcmc_driver.injection.channels import FIRST_NEUTRINO_GEV, NEUTRINO_EMISSION_GEV
+from mcmc_driver.rules import LEVELS, RULES
 
-_DARK_MATTER = "s-wave annihilation of self-conjugate dark matter"
-
-
-def _model_line(ratios: dict[str, float]) -> str:
-    return f"{_DARK_MATTER} to {ratios_text(ratios)}"
+_BOUNDS = {
+    "sigmav_cm3_s": "Upper limit on <sigma v>",
+    "lifetime_s": "Lower limit on the lifetime",
+    "fraction": "Upper limit on the fraction",
+    "scale": "Upper limit on the scale",
+}
 
 
-def inference(what: str, ratios: dict[str, float], rule: str, engine: str, dataset: str) -> dict[str, Any]:
+def inference(what: str, asked: Question, rule: str, engine: str, dataset: str) -> dict[str, Any]:
     """The title and the context of a result that rests on the likelihood."""
-    level = rule_level(rule)
+    about = {"dataset": dataset, "rule": rule, "rule_delta_chi2": LEVELS.get(rule), "engine": engine}
     return {
-        "title": f"{what} for {_model_line(ratios)}\n"
-        f"data set {dataset}, {engine}; 95% rule: {rule} (delta_chi2 = {level} above LCDM)",
-        "context": {
-            "dataset": dataset,
-            "rule": rule,
-            "rule_delta_chi2": level,
-            "engine": engine,
-            "model": _DARK_MATTER,
-            "branching": ratios_text(ratios),
-        },
+        "title": f"{what} for {asked.text}\ndata set {dataset}, {engine}; 95% rule: {rule} ({RULES[rule]})",
+        "context": about | asked.context,
     }
 
 
-def _notes(ratios: dict[str, float], masses: Array, closed: Array, marked: Array, mark: str) -> Array:
-    channel = heaviest_channel(ratios)
-    shut = f"closed: {channel} needs {THRESHOLD_GEV[channel]:g} GeV"
-    faint = f"no limit: nunu's emission of W and Z is left out below {FIRST_NEUTRINO_GEV:g} GeV"
-    only_neutrinos = ratios.keys() - {"invisible"} == {"nunu"}
-    left_out = only_neutrinos & (masses > NEUTRINO_EMISSION_GEV) & (masses < FIRST_NEUTRINO_GEV)
-    return np.array(["", mark, faint, shut], dtype=object)[np.where(closed, 3, np.where(left_out, 2, marked))]
+def _notes(asked: Question, options: Namespace, marks: dict[str, Array]) -> Array:
+    """For each row, why its model cannot be, or else the last of `marks` that holds for it."""
+    if asked.ratios and asked.ratios.keys() - {"invisible"} == {"nunu"}:
+        parts = 2 if options.decay or options.lifetime else 1
+        energy = asked.columns["mass_GeV"] / parts
+        faint = f"no limit: nunu's emission of W and Z is left out below {parts * FIRST_NEUTRINO_GEV:g} GeV"
+        marks = marks | {faint: (energy > NEUTRINO_EMISSION_GEV) & (energy < FIRST_NEUTRINO_GEV)}
+    chosen = np.select(list(np.broadcast_arrays(*marks.values()))[::-1], range(len(marks), 0, -1))
+    return np.where(np.isnan(asked.models.factor), asked.models.notes, np.array(["", *marks], dtype=object)[chosen])
+
+
+def _outside(options: Namespace, curves: Likelihoods, missing: Array) -> dict[str, Array]:
+    """The mark of the rows without a value. For a single model it is an error, which names the command that answers."""
+    remedy = "profile" if options.command == "chi2" else "limit --exact"
+    if curves.dataset != PLANCK2018.name:
+        remedy += f" --dataset {curves.dataset if curves.dataset in PRESETS else 'FILE'}"
+    if not np.ndim(missing) and missing:
+        words = pairwise(options.arguments)
+        kept = [word for before, word in words if "--model" not in (before, word.partition("=")[0])]
+        raise OutsideError(f"This is {OUTSIDE}. CLASS answers it: dmlimits {remedy} {shlex.join(kept)}")
+    return {f"{OUTSIDE}: use dmlimits {remedy}": missing}
 
 
 def add_limit(command: add.Parser) -> None:
-    add.add_particle(command, series=True)
+    add_particle(command, series=True)
     add.add_rule(command)
+    add.add_model(command)
+    command.add_argument("--exact", action="store_true", help="from CLASS, in seconds to minutes for each limit")
+    add.add_dataset(command, None)
     add.add_table(command, plot=True)
 
 
 def limit(options: Namespace) -> Result:
-    """Planck's 95 per cent upper limit on the annihilation cross-section"""
-    ratios, masses = values.branching(options.br), values.masses_gev(options.mass)
-    curves = emulator.likelihoods(ratios, masses)
-    sigmav = curves.limit(options.rule)
+    """Planck's 95 per cent limit on a cross-section, a lifetime, a fraction or a history"""
+    if options.model if options.exact else options.dataset:
+        raise InputError("--dataset goes with --exact. An emulator has its data set, and --model chooses one.")
+    asked = question(options)
+    parameter, possible = asked.models.parameter, ~np.isnan(asked.models.factor)
     if options.plot:
-        from emulator.cmb.plot import save_limit_plot  # Matplotlib is slow to import
+        from emulator.cmb import plot  # Matplotlib is slow to import
+        from emulator.scaffold.report import save_figure
 
-        save_limit_plot(options.plot, ratios, masses, sigmav, options.rule)
-    columns = {
-        "mass_GeV": masses,
-        "sigmav_cm3_s": sigmav,
-        "min_delta_chi2": curves.dip(),
-        "note": _notes(ratios, masses, np.isnan(sigmav), np.isinf(sigmav), "no limit: nothing is deposited"),
-    }
+        plot.abscissa(asked.columns)
+    if options.exact:
+        from emulator.cmb.exact import exact_limits
+
+        limits, calls, dataset = exact_limits(asked.models, options.rule, options.dataset or PLANCK2018.name)
+        more, outside, engine = {"class_calls": calls}, {}, "CLASS"
+    else:
+        curves = emulate(asked.models, load_predictor(options.model))
+        limits, errors = curves.limit(options.rule), curves.limit_error(options.rule)
+        outside = _outside(options, curves, np.isnan(limits) & np.isnan(errors) & possible)
+        more = {"min_delta_chi2": curves.dip(), "relative_error": errors}
+        dataset, engine = curves.dataset, "emulator"
+    if not np.ndim(limits) and np.isnan(limits):
+        raise InputError(f"There is no limit on the lifetime, as {TOO_SHORT}.")
+    nothing = np.isinf(limits) | (limits == 0)
+    marks = {"above 1: nothing is excluded": (limits > 1) & (parameter == "fraction"), TOO_SHORT: np.isnan(limits)}
+    limits = np.where(nothing, np.nan, limits)
+    if options.plot:
+        is_thermal = parameter == "sigmav_cm3_s" and not options.sigmav_of_z
+        relic = (2 if options.dirac else 1) / (float(options.fraction or 1) or 1) if is_thermal else None
+        label = plot.legend_entry(asked.ratios) if asked.ratios else asked.context.get("branching", "")
+        figure = plot.limit_figure(label, asked.columns, parameter, limits, dataset, options.rule, relic)
+        save_figure(options.plot, figure)
+    notes = _notes(asked, options, marks | {"no limit: nothing is deposited": nothing} | outside)
     return Result(
-        columns=columns, **inference("Upper limit on <sigma v>", ratios, options.rule, "emulator", curves.dataset)
+        columns={**asked.columns, parameter: limits, **more, "note": notes},
+        packages=("classy", "cobaya") * options.exact,
+        **inference(_BOUNDS[parameter], asked, options.rule, engine, dataset),
     )
 
 
 def add_chi2(command: add.Parser) -> None:
-    add.add_particle(command, series=True, sigmav=True)
+    add_particle(command, series=True, amplitude=True)
     add.add_rule(command)
+    add.add_model(command)
+    command.add_argument("--best-fit", action="store_true", help="also give the cosmological parameters")
     add.add_table(command)
 
 
 def chi2(options: Namespace) -> Result:
     """delta chi^2 of a model against LCDM, from the emulator"""
-    ratios, masses = values.branching(options.br), values.masses_gev(options.mass)
-    sigmav = values.sigmavs_cm3_s(options.sigmav)
-    if masses.size * sigmav.size > values.MAX_ROWS:
-        raise InputError(
-            f"{masses.size:,} masses by {sigmav.size:,} cross-sections is more than {values.MAX_ROWS:,} rows. "
-            "Ask for fewer, or call emulator.delta_chi2 in Python."
-        )
-    masses = masses[:, None] if masses.ndim else masses
-    curves = emulator.likelihoods(ratios, masses)
-    value, beyond = curves.delta_chi2(sigmav)
-    closed = np.isnan(value)
+    asked = question(options)
+    curves = emulate(asked.models, load_predictor(options.model))
+    value, beyond = curves.delta_chi2(asked.value)
+    missing = np.isnan(value)
+    outside = _outside(options, curves, missing & ~np.isnan(asked.models.factor))
+    excluded = curves.excluded(asked.value, options.rule)
     columns = {
-        "mass_GeV": masses,
-        "sigmav_cm3_s": sigmav,
+        **asked.columns,
         "delta_chi2": value,
-        "excluded": np.where(closed, np.array(None), value > rule_level(options.rule)),
-        "note": _notes(ratios, masses, closed, beyond, "beyond the labels: delta_chi2 is a lower bound"),
+        "excluded": np.where(missing, np.array(None), excluded),
+        "delta_chi2_error": curves.delta_chi2_error(asked.value),
+        **(curves.best_fit(asked.value) if options.best_fit else {}),
+        "note": _notes(asked, options, {"beyond the labels: delta_chi2 is a lower bound": beyond} | outside),
     }
-    about = inference("delta_chi2", ratios, options.rule, "emulator", curves.dataset)
+    about = inference("delta_chi2", asked, options.rule, "emulator", curves.dataset)
     return Result(columns=columns, details={"lower_bound": beyond}, **about)
 
 
-def one_history(options: Namespace) -> tuple[dict[str, float], dict[str, Any], History]:
-    """The ratios, the mass and the cross-section of a command that takes one model, and its history."""
-    ratios, mass = values.branching(options.br), values.masses_gev(options.mass)
-    sigmav = values.sigmavs_cm3_s(options.sigmav)
-    if mass.ndim or sigmav.ndim:
-        raise InputError(f"dmlimits {options.command} takes one mass and one cross-section, not a list or a range.")
-    return (ratios, {"mass_GeV": float(mass), "sigmav_cm3_s": float(sigmav)}, emulator.history(ratios, mass, sigmav))
-
-
 def add_history(command: add.Parser) -> None:
-    add.add_particle(command, sigmav=True)
+    add_particle(command, amplitude=True)
+    command.add_argument("--class-input", type=add.any_path, metavar="FOLDER", help="also write it there for CLASS")
     add.add_table(command)
 
 
 def history(options: Namespace) -> Result:
     """the dx_e/dz and dT_g/dz that a model causes"""
-    ratios, point, terms = one_history(options)
+    asked = question(options)
+    terms, point = asked.one_history("history"), {name: float(value) for name, value in asked.columns.items()}
+    if options.class_input:
+        from mcmc_driver.cmb.boltzmann import export_history
+
+        export_history(options.class_input, terms)
     return Result(
-        f"dx_e/dz and dT_g/dz (K) for {_model_line(ratios)}\n"
-        f"mass {point['mass_GeV']:g} GeV, <sigma v> = {point['sigmav_cm3_s']:g} cm^3/s",
+        f"dx_e/dz and dT_g/dz (K) for {asked.text}\n{', '.join(f'{name} = {x:g}' for name, x in point.items())}",
         {"z": terms.z, "dxe_dz": terms.dxe_dz, "dTg_dz": terms.dtg_dz_k},
-        {"model": _DARK_MATTER, "branching": ratios_text(ratios), **point},
+        asked.context | point,
         repeated=(),
     )

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from emulator.cli import options as add
-from emulator.cli.commands import inference, one_history
+from emulator.cli.commands import inference
 from emulator.cli.output import Result
-from emulator.cmb.limits import rule_level
+from emulator.cli.particle import add_particle, particle_options, question
 from mcmc_driver import values
 from mcmc_driver.errors import ComputationError, InputError, require_extra
-from mcmc_driver.injection.channels import ratios_text
+from mcmc_driver.rules import LEVELS
 
 if TYPE_CHECKING:
     from mcmc_driver.cmb.experiments import DataSet
@@ -24,8 +24,8 @@ _MOST_MAP_POINTS = 100_000
 
 
 def add_profile(command: add.Parser) -> None:
-    add.add_particle(command, sigmav=True)
-    add.add_rule(command)
+    add_particle(command, amplitude=True)
+    add.add_rule(command, LEVELS)
     add.add_dataset(command, response=True)
     add.add_table(command)
 
@@ -48,8 +48,8 @@ def _response_engine(options: Namespace, *modules: str) -> "ResponseEngine":
 
 def profile(options: Namespace) -> Result:
     """delta chi^2 exactly, from CLASS and the likelihood"""
-    ratios, point, terms = one_history(options)
-    dataset = _dataset(options, "classy")
+    asked = question(options)
+    terms, dataset = asked.one_history("profile"), _dataset(options, "classy")
     from mcmc_driver.profiling.exact import Profiler
     from mcmc_driver.profiling.response import load_response
 
@@ -57,12 +57,12 @@ def profile(options: Namespace) -> Result:
     if not label.converged:
         raise ComputationError(f"There is no δχ² after {label.class_calls} calls of CLASS: {label.problem}.")
     columns = {
-        **point,
+        **asked.columns,
         "delta_chi2": label.delta_chi2,
-        "excluded": label.delta_chi2 > rule_level(options.rule),
+        "excluded": label.delta_chi2 > LEVELS[options.rule],
         "class_calls": label.class_calls,
     }
-    about = inference("delta_chi2", ratios, options.rule, "CLASS", dataset.name)
+    about = inference("delta_chi2", asked, options.rule, "CLASS", dataset.name)
     return Result(columns=columns, details=dict(label.details()), packages=("classy", "cobaya"), **about)
 
 
@@ -131,7 +131,7 @@ def import_(options: Namespace) -> Result:
 
 
 def add_posterior(command: add.Parser) -> None:
-    add.add_particle(command, required=False)
+    add_particle(command)
     command.add_argument(
         "--p-ann", action="store_true", help="Planck's model in place of a particle: a constant f_eff, on the spot"
     )
@@ -148,18 +148,22 @@ def add_posterior(command: add.Parser) -> None:
 
 def posterior(options: Namespace) -> Result:
     """the Bayesian 95 per cent bound of one model, from emcee, with its chain and corner plot"""
-    if [bool(options.br), bool(options.mass)] != [not options.p_ann] * 2:
-        raise InputError("dmlimits posterior takes --br with --mass, or --p-ann.")
+    if options.p_ann and any(getattr(options, name) for name in particle_options()):
+        raise InputError("--p-ann is a whole model, and takes no option of another.")
     if options.output.is_file() or any(options.output.glob("chain*.txt")):
         raise InputError(f"{options.output} is a file or has a chain already. Give a new folder.")
     if options.p_ann:
         require_extra("scan", "classy")
         from mcmc_driver.injection.shapes import planck_annihilation
 
-        name, model, history = "p_ann_cm3_s_GeV", {"model": "constant f_eff, on the spot"}, planck_annihilation()
+        model: dict[str, Any] = {"model": "constant f_eff, on the spot"}
+        name, history = "p_ann_cm3_s_GeV", planck_annihilation()
     else:
-        ratios, point, history = one_history(Namespace(**vars(options), sigmav="1"))
-        name, model = "sigmav_cm3_s", {"model": f"annihilation to {ratios_text(ratios)} at {point['mass_GeV']:g} GeV"}
+        asked = question(options)
+        name, history = asked.models.parameter, asked.one_history("posterior")
+        # The prior is flat in the rate of a decay, so that is what the chain holds.
+        name = name.replace("lifetime_s", "decay_rate_per_s")
+        model = {"model": asked.text, **{key: float(value) for key, value in asked.columns.items()}}
     options.output.mkdir(parents=True, exist_ok=True)
     engine = _response_engine(options, "emcee")
     from mcmc_driver.posterior.files import save_posterior

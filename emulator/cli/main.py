@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from emulator.cli import commands, exact, output
+from emulator.cli import commands, exact, learning, output
 from mcmc_driver.errors import ComputationError, InputError, SetupError
 
 #: What runs each command, whose docstring is its help, and what adds its options.
@@ -22,7 +22,10 @@ _COMMANDS = {
     "import": (exact.import_, exact.add_import),
     "calibrate": (exact.calibrate, exact.add_calibrate),
     "fetch": (exact.fetch, exact.add_fetch),
+    "train": (learning.train, learning.add_train),
+    "tune": (learning.tune, learning.add_tune),
 }
+_NUMBERS = ("--mass", "--sigmav", "--lifetime", "--fraction", "--scale", "--mediator")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -33,8 +36,8 @@ class _Parser(argparse.ArgumentParser):
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="dmlimits",
-        description="Planck limits on dark-matter annihilation.",
-        epilog="profile and the commands after it need the scan extra.",
+        description="Planck limits on dark-matter annihilation and decay, and on any history of energy injection.",
+        epilog="The commands from profile to fetch need the scan extra, and train and tune the train extra.",
     )
     parser.set_defaults(table=None, plot=None, format=None)
     subparsers = parser.add_subparsers(dest="command", required=True)
@@ -49,7 +52,7 @@ def _attach_negative_values(arguments: Sequence[str]) -> list[str]:
     """argparse takes ``-5GeV`` for an option, and would then report a missing value instead of a negative one."""
     attached: list[str] = []
     for argument in arguments:
-        if attached and attached[-1] in ("--mass", "--sigmav") and re.match(r"-[^-]", argument):
+        if attached and attached[-1] in _NUMBERS and re.match(r"-[^-]", argument):
             attached[-1] += f"={argument}"
         else:
             attached.append(argument)
@@ -59,7 +62,8 @@ def _attach_negative_values(arguments: Sequence[str]) -> list[str]:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. The exit status is 2 for bad input or a missing installation, and 1 for any other failure."""
     try:
-        options = _parser().parse_args(_attach_negative_values(sys.argv[1:] if arguments is None else arguments))
+        words = _attach_negative_values(sys.argv[1:] if arguments is None else arguments)
+        options = _parser().parse_args(words, argparse.Namespace(arguments=words))
         if options.table and options.table == options.plot:
             raise InputError("--output and --plot name the same file. Give each its own.")
         form = options.format or output.format_for(options.table)

@@ -2,14 +2,13 @@
 
 import argparse
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
 from emulator.cli import output
-from emulator.cmb.limits import DEFAULT_RULE, RULES
 from mcmc_driver.cmb.experiments import PLANCK2018, PRESETS
-from mcmc_driver.injection.channels import THRESHOLD_GEV
+from mcmc_driver.rules import DEFAULT_RULE, RULES
 
 #: /dev/stdout leads to the file that the shell redirects to, which must not be replaced.
 _STREAMS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
@@ -22,7 +21,7 @@ class Once(argparse.Action):
 
     def __call__(self, parser: Parser, options: argparse.Namespace, value: Any, *_: Any) -> None:
         if getattr(options, self.dest) is not None:
-            parser.error(f"--{self.dest} is given twice; give it once, with commas between its parts")
+            parser.error(f"{self.option_strings[0]} is given twice; give it once, with commas between its parts")
         setattr(options, self.dest, value)
 
 
@@ -58,21 +57,15 @@ def whole_number(low: int, high: int) -> Callable[[str], int]:
     return checked
 
 
-def add_particle(command: Parser, *, series: bool = False, sigmav: bool = False, required: bool = True) -> None:
-    helps = {
-        "--br": f"a channel, or ratios that sum to 1, as in ee=0.4,bb=0.6. Channels: {' '.join(THRESHOLD_GEV)}",
-        "--mass": f"from 10keV to 100TeV (a bare number is in GeV){SERIES * series}",
-        **({"--sigmav": f"the cross-section in cm^3/s{SERIES * series}"} if sigmav else {}),
-    }
-    for option, text in helps.items():
-        command.add_argument(option, action=Once, required=required, help=text)
-
-
-def add_rule(command: Parser) -> None:
-    levels = ", ".join(f"{rule} at delta chi^2 = {level}" for rule, level in RULES.items())
+def add_rule(command: Parser, rules: Collection[str] = RULES) -> None:
+    meanings = "; ".join(f"{rule}: {RULES[rule]}" for rule in rules)
     command.add_argument(
-        "--rule", type=str.lower, choices=RULES, default=DEFAULT_RULE, help=f"{levels} (default: %(default)s)"
+        "--rule", type=str.lower, choices=rules, default=DEFAULT_RULE, help=f"{meanings} (default: %(default)s)"
     )
+
+
+def add_model(command: Parser) -> None:
+    command.add_argument("--model", type=any_path, metavar="FILE", help="an emulator that dmlimits train has made")
 
 
 def add_format(command: Parser) -> None:

@@ -10,11 +10,17 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from mcmc_driver.cmb.theory import COSMOLOGY
 from mcmc_driver.errors import InputError
 from mcmc_driver.storage import atomic, versions
 
 FORMATS = ("table", "csv", "json")
 _FORMAT_OF = {"": "table", ".txt": "table", ".dat": "table", ".csv": "csv", ".json": "json"}
+_STYLES = {
+    **dict.fromkeys(("mass_GeV", "z", *COSMOLOGY), ".6g"),
+    **dict.fromkeys(("relative_error", "mean", "median", "worst", "loss", "score", "learning_rate"), ".4f"),
+    **dict.fromkeys(("covered", "width", "seconds"), ".2f"),
+}
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,7 @@ class Result:
     columns: dict[str, Any]
     context: dict[str, Any]
     #: The keys of `context` that CSV, which has no place for a title, repeats in every row.
-    repeated: tuple[str, ...] = ("branching", "dataset", "rule")
+    repeated: tuple[str, ...] = ("branching", "dataset", "rule", "model")
     #: Columns that only CSV and JSON have room for.
     details: dict[str, Any] = field(default_factory=dict)
     packages: tuple[str, ...] = ()
@@ -47,7 +53,9 @@ def _json(result: Result, stream: TextIO) -> None:
 
 
 def _csv(result: Result, stream: TextIO) -> None:
-    cells = _cells(result.columns | result.details | {key: result.context[key] for key in result.repeated})
+    cells = _cells(
+        result.columns | result.details | {key: result.context[key] for key in result.repeated if key in result.context}
+    )
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(cells)
     writer.writerows(zip(*cells.values(), strict=True))
@@ -57,7 +65,7 @@ def _text(name: str, value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return format(value, ".3f" if "chi2" in name else ".6g" if name in ("mass_GeV", "z") else ".3e")
+        return format(value, ".3f" if "chi2" in name else _STYLES.get(name, ".3e"))
     return "-" if value is None else str(value)
 
 

@@ -1,40 +1,107 @@
-"""What the network sees of a history: log₁₀ of dx_e/dz and dT_g/dz in 30 bins even in ln(1+z)."""
+"""What the network sees of a history, and whether training saw any like it.
+
+A history is split into its size, a weighted sum that is about 1 at Planck's limit, and its shape, the history
+over its size. The input is the shape's two terms in bins of redshift, compressed and z-scored: (bins, 2).
+"""
+
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from mcmc_driver.arrays import Array
-from mcmc_driver.injection.history import ONE_PLUS_Z, STRENGTH_AT_LIMIT, History, sensitivity_window
+from mcmc_driver.arrays import Array, cubic_stencil, sum_into_columns
+from mcmc_driver.injection.history import FINE_ONE_PLUS_Z, ONE_PLUS_Z, History
 
-BINS = 30
-#: Stands for zero before the logarithm.
-FLOOR = 1e-30
-
-
-def _averaging_matrix() -> Array:
-    """[z, bin]: the trapezoid rule over the redshifts in each bin."""
-    per_bin = (ONE_PLUS_Z.size - 1) // BINS
-    from_centre = np.abs(np.arange(ONE_PLUS_Z.size)[:, None] - per_bin * (np.arange(BINS) + 0.5))
-    return np.clip(per_bin / 2 + 0.5 - from_centre, 0, 1) / per_bin
+#: A shape may exceed the most that training had, at any redshift, by this factor.
+_HEADROOM = 2.0
+#: It may be this much farther from the features' mean than the farthest in training.
+_ROOM = 1.5
 
 
-_AVERAGING = _averaging_matrix()
-#: The binned dx_e/dz, summed with these weights, is a history's size: about 1 at Planck's limit.
-SIZE_WEIGHTS = (
-    sensitivity_window(ONE_PLUS_Z) @ _AVERAGING * np.log(ONE_PLUS_Z[-1] / ONE_PLUS_Z[0]) / BINS / STRENGTH_AT_LIMIT
-)
+@cache
+def _spreading() -> Array:
+    """[fine cell, z]: shares each cell among four nodes, which keeps its energy, mean redshift and width."""
+    per_node = (FINE_ONE_PLUS_Z.size - 1) / (ONE_PLUS_Z.size - 1)
+    position = (np.arange(FINE_ONE_PLUS_Z.size - 1) + 0.5) / per_node
+    shares = sum_into_columns(*cubic_stencil(position, ONE_PLUS_Z.size), ONE_PLUS_Z.size)
+    return shares * np.diff(FINE_ONE_PLUS_Z)[:, None] / (ONE_PLUS_Z * np.log(ONE_PLUS_Z[1] / ONE_PLUS_Z[0]))
 
 
-def binned(history: History) -> Array:
-    """The means [..., bin, term] of histories that are given at `ONE_PLUS_Z`."""
-    return np.stack([history.dxe_dz @ _AVERAGING, history.dtg_dz_k @ _AVERAGING], axis=-1)
+def on_grid(history: History) -> tuple[Array, Array]:
+    """The terms [history, term, z] at `ONE_PLUS_Z`, and their peaks near each of those redshifts."""
+    if np.array_equal(history.z, ONE_PLUS_Z - 1):
+        terms = np.stack([history.dxe_dz, history.dtg_dz_k], axis=1)
+        return terms, terms
+    fine = history.means(FINE_ONE_PLUS_Z)
+    peaks = fine.reshape(len(fine), 2, ONE_PLUS_Z.size - 1, -1).max(axis=-1)
+    return fine @ _spreading(), np.pad(peaks, [(0, 0), (0, 0), (0, 1)])
 
 
-def features(bins: Array) -> Array:
-    """The network's input."""
-    return np.log10(np.maximum(bins, FLOOR))
+@dataclass(frozen=True)
+class Encoder:
+    """`kernel` [term, z, bin] gives the bins, and `weights` [term, z] the size. `fit_encoder` makes one.
+
+    A bin b of the shape becomes asinh(b / `knee`), which is its logarithm if `knee` is far below it.
+    """
+
+    weights: Array
+    kernel: Array
+    knee: Array
+    mean: Array
+    spread: Array
+    #: The domain: a shape stays below `envelope` [term, z], and its features times `whitening` are shorter than 1.
+    envelope: Array
+    whitening: Array
+
+    def __call__(self, history: History) -> tuple[Array, Array, Array]:
+        """Each history's size, its features [history, bin, term], and whether it is in the domain."""
+        terms, peaks = on_grid(history)
+        size = _size(terms, self.weights)
+        bins = _binned(terms, self.kernel) / np.where(size > 0, size, 1)[:, None, None]
+        features = (np.arcsinh((bins / self.knee).clip(0, 1e30), dtype=np.float32) - self.mean) / self.spread
+        distance = features.reshape(len(size), len(self.whitening)) @ self.whitening
+        below = (peaks <= size[:, None, None] * self.envelope).all(axis=(1, 2))
+        return size, features, below & (np.einsum("ij,ij->i", distance, distance) < 1)
 
 
-def size_and_shape(bins: Array) -> tuple[Array, Array]:
-    """A history's size, and the features that it would have at size 1."""
-    size = bins[..., 0] @ SIZE_WEIGHTS
-    return size, features(bins / np.where(size > 0, size, 1)[..., None, None])
+def _size(terms: Array, weights: Array) -> Array:
+    return terms.reshape(len(terms), weights.size) @ weights.ravel()
+
+
+def _binned(terms: Array, kernel: Array) -> Array:
+    return (terms.swapaxes(0, 1) @ kernel).transpose(1, 2, 0)
+
+
+def fit_encoder(history: History, bins: int, *, plain: bool) -> Encoder:
+    """The encoder for histories like these.
+
+    `plain` bins are the paper's: means over even steps in ln(1+z), of which the network sees the logarithm. The
+    others overlap as triangles, are narrowest near recombination, and weight each redshift by its effect.
+    """
+    from scipy.ndimage import maximum_filter1d
+
+    from mcmc_driver.injection.recombination import sensitivity
+
+    # No redshift counts for nothing, so only a history of nothing has no size.
+    weights = sensitivity() + 1e-6 * (sensitivity() / ONE_PLUS_Z).max(axis=1, keepdims=True) * ONE_PLUS_Z
+    if plain:
+        half = (ONE_PLUS_Z.size - 1) / bins / 2
+        from_centre = np.abs(np.arange(ONE_PLUS_Z.size)[:, None] - half * (2 * np.arange(bins) + 1))
+        kernel = np.stack([np.clip(half + 0.5 - from_centre, 0, 1) / (2 * half)] * 2)
+    else:
+        stretched = np.log(ONE_PLUS_Z.clip(5, 1700)) / 0.25 + ONE_PLUS_Z.clip(5, 1700) / 55
+        position = (stretched - stretched[0]) / np.ptp(stretched) * (bins - 1)
+        kernel = weights[..., None] * np.maximum(1 - np.abs(position[:, None] - np.arange(bins)), 0)
+    terms = on_grid(history)[0]
+    shapes = terms / _size(terms, weights)[:, None, None]
+    binned = _binned(shapes, kernel)
+    knee = np.maximum(binned.mean(axis=0) * (1e-9 if plain else 2), 1e-100)
+    compressed = np.arcsinh(binned / knee)
+    mean, spread = compressed.mean(axis=0), compressed.std(axis=0) + 1e-3
+    features = ((compressed - mean) / spread).reshape(len(terms), -1)
+    variances, axes = np.linalg.eigh(features.T @ features / len(terms))
+    whitening = axes / np.sqrt(np.maximum(variances, 0) + 0.01)
+    whitening /= _ROOM * np.linalg.norm(features @ whitening, axis=1).max(initial=1)
+    envelope = _HEADROOM * maximum_filter1d(shapes.max(axis=0), 5)
+    mean, spread, whitening = (values.astype(np.float32) for values in (mean, spread, whitening))
+    return Encoder(weights, kernel, knee, mean, spread, envelope, whitening)

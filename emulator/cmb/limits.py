@@ -1,144 +1,166 @@
-"""Limits and δχ² for annihilating dark matter."""
+"""The public functions: limits, δχ², the log-likelihood and the history of a model."""
 
 import warnings
-from dataclasses import dataclass
-from functools import cache
+from os import PathLike
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from emulator.cmb.curve import COEFFICIENTS, Curves
-from emulator.cmb.features import BINS, binned, size_and_shape
-from emulator.cmb.predictor import shipped_predictor
+from emulator.cmb.likelihoods import Likelihoods, OutsideError, emulate
+from emulator.cmb.predictor import load_predictor
 from mcmc_driver.arrays import Array
 from mcmc_driver.errors import InputError
-from mcmc_driver.injection import annihilation, channels
-from mcmc_driver.injection.deposition import steady_terms
-from mcmc_driver.injection.history import ONE_PLUS_Z, History
+from mcmc_driver.injection.history import History
+from mcmc_driver.injection.models import LONG_LIFETIME_S, Models, Source, models
+from mcmc_driver.rules import DEFAULT_RULE
 
-#: The δχ², counted from ΛCDM, at which each rule excludes at 95%.
-RULES = {"one-sided": 2.71, "two-sided": 3.84}
-DEFAULT_RULE = "one-sided"
-#: The share of δχ² at the edge of the labels that is given as a lower bound. The emulator errs by far less.
-_SAFE_SHARE = 0.9
-#: Masses that are worked on together: enough to hide Python's overhead, few enough to stay in the cache.
-_CHUNK = 256
+ModelFile = PathLike[str] | str | None
+OUTSIDE = "outside the emulator's domain"
+TOO_SHORT = f"the limit is below {LONG_LIFETIME_S:g} s: give a lifetime, for the limit on the fraction"
 
 
 class LowerBoundWarning(UserWarning):
-    """Some values of δχ² are lower bounds, since their cross-sections lie beyond the labels."""
+    """Some values of δχ² are lower bounds, since their amplitudes lie beyond the labels."""
 
 
-def rule_level(rule: str) -> float:
-    """The δχ² above which `rule` excludes a model."""
-    if rule not in RULES:
-        raise InputError(f"Unknown rule {rule!r}. The rules are {', '.join(RULES)}.")
-    return RULES[rule]
+class OutsideWarning(UserWarning):
+    """Some values are NaN, since the emulator has none for their histories."""
 
 
-@cache
-def _unit_bins() -> Array:
-    terms = np.moveaxis(steady_terms("annihilation"), 1, 0)
-    return binned(History(ONE_PLUS_Z - 1, *terms)).reshape(-1, BINS * 2)
+def likelihoods(
+    branching: Source, mass: ArrayLike | None = None, *, model: ModelFile = None, **physics: Any
+) -> Likelihoods:
+    """Run the emulator once, to ask for limits, δχ², errors and best fits afterwards. The arguments are `limit`'s."""
+    return emulate(models(branching, mass, **physics), load_predictor(model))
 
 
-@dataclass(frozen=True)
-class Likelihoods:
-    """δχ² as a function of the cross-section, for each of an array of masses. `likelihoods` makes it."""
-
-    #: The size of the history of ⟨σv⟩ = 1 cm³/s: NaN if a channel is closed, 0 if nothing is deposited.
-    size_per_sigmav: Array
-    curves: Curves
-    largest_size: float
-    dataset: str
-
-    def limit(self, rule: str = DEFAULT_RULE) -> Array:
-        """The 95% upper limit on ⟨σv⟩ in cm³/s."""
-        with np.errstate(divide="ignore"):
-            return self.curves.crossing(rule_level(rule)) / self.size_per_sigmav
-
-    def dip(self) -> Array:
-        """The least δχ² at any cross-section, which is 0 unless some fit better than ΛCDM."""
-        return self.curves.minimum() * np.sign(self.size_per_sigmav) + 0.0
-
-    def delta_chi2(self, sigmav: ArrayLike) -> tuple[Array, Array]:
-        """δχ² at `sigmav` in cm³/s, and where that value is only a lower bound."""
-        with np.errstate(over="ignore"):
-            size = annihilation.checked_sigmav(sigmav, self.size_per_sigmav.shape) * self.size_per_sigmav
-        beyond = size > self.largest_size
-        value = self.curves.delta_chi2(np.minimum(size, self.largest_size))
-        return np.where(beyond, np.floor(_SAFE_SHARE * value), value + 0.0)[()], beyond
-
-
-def likelihoods(branching: channels.Branching, mass: ArrayLike) -> Likelihoods:
-    """Run the emulator once for each `mass` in GeV, to ask for limits and δχ² afterwards."""
-    ratios, masses = channels.checked_ratios(branching), channels.checked_masses(mass)
-    is_open = channels.open_masses(ratios, masses)
-    predictor = shipped_predictor()
-    distinct, where = np.unique(masses, return_inverse=True)
-    size, gain, coefficients = (
-        np.empty(distinct.size),
-        np.empty(distinct.size),
-        np.empty((distinct.size, COEFFICIENTS)),
-    )
-    for start in range(0, distinct.size, _CHUNK):
-        part = slice(start, start + _CHUNK)
-        bins = annihilation.source_weights(ratios, distinct[part]) @ _unit_bins()
-        size[part], shape = size_and_shape(bins.reshape(-1, BINS, 2))
-        # A history of nothing has no shape, and any curve will do for it.
-        shape[size[part] == 0] = predictor.weights["shape/mean"]
-        curves = predictor.curves(shape)
-        gain[part], coefficients[part] = curves.gain, curves.coefficients
-    where = where.reshape(masses.shape)
-    return Likelihoods(
-        np.where(is_open, size[where], np.nan),
-        Curves(gain[where], coefficients[where]),
-        predictor.largest_size,
-        predictor.header["dataset"],
-    )
-
-
-def limit(branching: channels.Branching, mass: ArrayLike, *, rule: str = DEFAULT_RULE) -> Array:
-    """Planck's 95% upper limit on ⟨σv⟩ for self-conjugate dark matter that annihilates in s-wave.
+def limit(
+    branching: Source,
+    mass: ArrayLike | None = None,
+    *,
+    rule: str = DEFAULT_RULE,
+    model: ModelFile = None,
+    **physics: Any,
+) -> Array:
+    """Planck's 95% limit: on ⟨σv⟩ in cm³/s, unless an option below makes it one on something else.
 
     Parameters
     ----------
     branching
-        A channel, such as ``"bb"``, or ratios that sum to 1, such as ``{"bb": 0.5, "tautau": 0.5}``.
+        A channel, such as ``"bb"``; ratios that sum to 1, such as ``{"bb": 0.5, "tautau": 0.5}``, as numbers or as
+        arrays that broadcast with `mass`; a function from masses to such ratios; a `Spectrum`; or a `Deposition`.
+        For a `History`, which takes no mass, the limit is the factor at which it is excluded.
     mass
-        In GeV, from 1e-5 to 1e5: one number or an array.
+        In GeV, from 1e-5 to 1e5, or twice that for a decay: one number or an array.
     rule
-        ``"one-sided"`` (δχ² = 2.71) or ``"two-sided"`` (3.84), both counted from ΛCDM.
+        ``"one-sided"``, ``"two-sided"``, ``"feldman-cousins"`` or ``"bayes"``.
+    model
+        The file of an emulator from ``dmlimits train``, in place of the shipped one.
+    decay : bool
+        The dark matter decays, and the result is the lower limit on its lifetime in s.
+    lifetime : array_like
+        It decays with this lifetime, from 1e13 s up, and the result is the upper limit on its fraction.
+    fraction : array_like
+        Its share of all dark matter.
+    dirac : bool
+        It is not its own antiparticle.
+    sigmav_of_z : callable
+        A factor on ⟨σv⟩ as a function of z. The result is the limit on what multiplies it.
+    mediator : float
+        The mass in GeV of two mediators, which are made first and then decay as `branching` says.
+    spectra
+        Tables from `read_spectra`, in place of the shipped ones.
 
     Returns
     -------
-    The limit in cm³/s, shaped like `mass`. It is ``inf`` where nothing is deposited. Where a channel is
-    closed it is NaN in an array, and an `InputError` for one number.
+    The limit, shaped like `mass`. Where nothing is deposited it is ``inf``, or 0 for a lifetime. Where a channel is
+    closed, or the history is outside the emulator's domain, it is NaN in an array and an `InputError` for one model.
     """
-    return likelihoods(branching, mass).limit(rule)
+    found = likelihoods(branching, mass, model=model, **physics)
+    limits = found.limit(rule)
+    if np.isnan(limits).any():
+        too_short = (np.isnan(limits) & np.isfinite(found.limit_error(rule))).any() and not found.outside.any()
+        _report_gaps(found, limits, TOO_SHORT if too_short else f"the history is {OUTSIDE}; use emulator.exact_limit")
+    return limits
 
 
-def delta_chi2(branching: channels.Branching, mass: ArrayLike, sigmav: ArrayLike) -> Array:
+def _report_gaps(found: Likelihoods, values: Array, reason: str) -> None:
+    if missing := (np.isnan(values) & ~np.isnan(found.models.factor)).sum():
+        if not np.ndim(values):
+            raise OutsideError(f"There is no value: {reason}.")
+        warnings.warn(f"{missing} of {np.size(values)} values are NaN: {reason}.", OutsideWarning, stacklevel=3)
+
+
+def exact_limit(
+    branching: Source,
+    mass: ArrayLike | None = None,
+    *,
+    rule: str = DEFAULT_RULE,
+    dataset: str = "planck2018",
+    **physics: Any,
+) -> Array:
+    """`limit` from CLASS and the likelihood of `dataset`, in seconds to minutes. It needs the `scan` extra."""
+    from emulator.cmb.exact import exact_limits
+
+    return exact_limits(models(branching, mass, **physics), rule, dataset)[0]
+
+
+def at_parameter(
+    branching: Source, mass: ArrayLike | None, sigmav: ArrayLike | None, physics: dict[str, Any]
+) -> tuple[Models, ArrayLike]:
+    """The models, and the value of their parameter: `sigmav`, or the ``scale`` or ``fraction`` in `physics`."""
+    given = {"sigmav_cm3_s": sigmav, "scale": physics.pop("scale", None)}
+    if physics.get("lifetime") is not None:
+        given["fraction"] = physics.pop("fraction", None)
+    found = models(branching, mass, **physics)
+    value = given.pop(found.parameter, None)
+    if any(other is not None for other in given.values()) or (value is None and found.parameter.endswith("_s")):
+        raise InputError("Annihilation needs sigmav, a decay needs its lifetime, and only a history takes a scale.")
+    return found, 1.0 if value is None else value
+
+
+def delta_chi2(
+    branching: Source,
+    mass: ArrayLike | None = None,
+    sigmav: ArrayLike | None = None,
+    *,
+    model: ModelFile = None,
+    **physics: Any,
+) -> Array:
     """χ²(model) − χ²(ΛCDM), both profiled over the cosmological and nuisance parameters.
 
-    Parameters
-    ----------
-    branching, mass
-        As for `limit`.
-    sigmav
-        ⟨σv⟩ in cm³/s. It broadcasts with `mass`.
+    The arguments are those of `limit`, and all arrays broadcast. Annihilation needs `sigmav` in cm³/s, and a decay
+    its `lifetime`. A `History` may have a `scale`.
 
-    Returns
-    -------
-    δχ². Beyond about 20 times the limit there are no labels, and the model is excluded: the value is
-    then a lower bound, and a `LowerBoundWarning` says so. `likelihoods` also tells which values those are.
+    Beyond about 20 times the limit there are no labels, and the model is excluded: the value is then a lower bound,
+    and a `LowerBoundWarning` says so. `likelihoods` also tells which values those are.
     """
-    value, beyond = likelihoods(branching, mass).delta_chi2(sigmav)
+    found, value = at_parameter(branching, mass, sigmav, physics)
+    curves = emulate(found, load_predictor(model))
+    values, beyond = curves.delta_chi2(value)
+    _report_gaps(curves, values, f"the history is {OUTSIDE}; use `dmlimits profile`")
     if beyond.any():
         warnings.warn(
-            f"{beyond.sum()} of {beyond.size} cross-sections lie beyond the emulator's labels. They are "
+            f"{beyond.sum()} of {beyond.size} points lie beyond the emulator's labels. They are "
             "excluded, and their δχ² is a lower bound. `dmlimits profile` gives the exact value.",
             LowerBoundWarning,
             stacklevel=2,
         )
-    return value
+    return values
+
+
+def log_likelihood(
+    branching: Source, mass: ArrayLike | None = None, sigmav: ArrayLike | None = None, **options: Any
+) -> Array:
+    """−`delta_chi2` / 2, for global fits. Beyond the labels it stays at its bound, without a warning."""
+    with warnings.catch_warnings(action="ignore", category=LowerBoundWarning):
+        return -delta_chi2(branching, mass, sigmav, **options) / 2
+
+
+def history(
+    branching: Source, mass: ArrayLike | None = None, sigmav: ArrayLike | None = None, **physics: Any
+) -> History:
+    """dx_e/dz and dT_g/dz, for the arguments of `delta_chi2`. The terms are NaN where a channel is closed."""
+    found, value = at_parameter(branching, mass, sigmav, physics)
+    return found.history(value)

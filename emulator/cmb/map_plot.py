@@ -6,14 +6,14 @@ import numpy as np
 from matplotlib.colors import SymLogNorm
 from matplotlib.figure import Figure
 
-from emulator.cmb.limits import DEFAULT_RULE, RULES
+from emulator.scaffold.report import save_figure
 from mcmc_driver.profiling.residual_map import ResidualMap
-from mcmc_driver.storage import atomic
+from mcmc_driver.rules import DEFAULT_RULE, LEVELS
 
 
 def save_map_plot(path: Path, found: ResidualMap, dataset: str) -> None:
     """Draw δχ² for x_e and for T_g, with the 95% contour. Cells without a value are grey."""
-    figure, level = Figure(figsize=(9, 4), layout="constrained"), RULES[DEFAULT_RULE]
+    figure, level = Figure(figsize=(9, 4), layout="constrained"), LEVELS[DEFAULT_RULE]
     panels, norm = figure.subplots(1, 2, sharey=True), SymLogNorm(1, vmin=-1, vmax=300)
     z_edges, change_edges = (
         np.exp(np.interp(np.arange(nodes.size + 1) - 0.5, np.arange(nodes.size), np.log(nodes)))
@@ -29,5 +29,4 @@ def save_map_plot(path: Path, found: ResidualMap, dataset: str) -> None:
     panels[0].set_ylabel("change")
     figure.colorbar(mesh, ax=panels, label=r"$\delta\chi^2$", extend="max")
     figure.suptitle(f"{dataset}; line: 95% {DEFAULT_RULE}; grey: no value", fontsize="medium", parse_math=False)
-    with atomic(path) as scratch:
-        figure.savefig(scratch, dpi=200)
+    save_figure(path, figure)

@@ -1,43 +1,84 @@
-"""How well an emulator does on exact labels."""
+"""How well an emulator does on labels, and the size of its error estimate."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import brentq
 
-from emulator.cmb.features import binned, size_and_shape
-from emulator.cmb.limits import RULES
+from emulator.cmb import curve
+from emulator.cmb.examples import Labels
+from emulator.cmb.likelihoods import emulate
 from emulator.cmb.predictor import Predictor
-from mcmc_driver.arrays import Array
-from mcmc_driver.scans.table import histories
+from mcmc_driver.injection.models import histories_as_models
+from mcmc_driver.rules import LEVELS, crossing
 
-#: Labels up to this δχ² describe the curve near the limit.
-NEAR_LIMIT = 16.0
-
-
-def exact_limit(amplitude: Array, delta_chi2: Array, level: float) -> float:
-    """Where the cubic through the origin that fits one model's labels crosses `level`."""
-    near = delta_chi2 < NEAR_LIMIT
-    top = amplitude[near].max()
-    cubic = np.polynomial.Polynomial.fit(amplitude[near], delta_chi2[near], [1, 2, 3], [0, top], window=[0, 1])
-    return brentq(cubic - level, 0, top, xtol=1e-9 * top)
+_COVERAGE = 0.95
+#: The response engine's usual error in squashed δχ², for an emulator with too few exact labels to measure it.
+_LABEL_ERROR = 0.01
+_FEWEST_EXACT = 20
+#: A label this near the limit tells how far off the limit is.
+_NEAR_LIMIT = (2.0, 3.6)
 
 
-def label_errors(predictor: Predictor, labels: pd.DataFrame) -> pd.DataFrame:
-    """The count, mean and worst |error| in each range of δχ². Above 10 the error is relative."""
-    size, shape = size_and_shape(binned(histories(labels)))
-    exact = labels["delta_chi2"].to_numpy()
-    error = np.abs(predictor.curves(shape).delta_chi2(size) - exact) / np.where(exact > 10, exact, 1)
-    ranges = pd.cut(exact, [-np.inf, 1, 10, np.inf], labels=["below 1", "1 to 10", "above 10, relative"])
-    return pd.Series(error).groupby(ranges, observed=True).agg(["count", "mean", "max"])
+def compared(predictor: Predictor, labels: Labels) -> pd.DataFrame:
+    """The rows of `labels` with the emulator's δχ² and error estimate, which are NaN where it gives none.
+
+    ``limit_error`` is the amplitude at which the emulator has the row's δχ² over the row's own, less 1. It is given
+    for each model's label that is nearest to the one-sided limit.
+    """
+    rows, shapes = labels.rows, histories_as_models(labels.shapes)
+    model, multiple, truth = (rows[name].to_numpy() for name in ("model", "multiple", "delta_chi2"))
+    found = emulate(replace(shapes, where=model, factor=np.ones(model.size)), predictor)
+    values, beyond = found.delta_chi2(multiple)
+    distance = (rows["delta_chi2"] - LEVELS["one-sided"]).abs()
+    near = (
+        (distance == distance.groupby(model).transform("min")) & rows["delta_chi2"].between(*_NEAR_LIMIT)
+    ).to_numpy()
+    limit_error, table = np.full(model.size, np.nan), curve.tabulated(found.curves.outputs[model[near], curve.CURVE])
+    limit_error[near] = crossing(curve.GRID, table, truth[near]) / (multiple * found.curves.gain[model])[near] - 1
+    fits = {f"emulated_{name}": column for name, column in found.best_fit(multiple).items()}
+    emulated, estimate = np.where(beyond, np.nan, values), found.delta_chi2_error(multiple)
+    return rows.assign(emulated=emulated, estimate=estimate, limit_error=limit_error, **fits)
 
 
-def limit_errors(predictor: Predictor, labels: pd.DataFrame, rule: str) -> pd.DataFrame:
-    """For each model with labels on both sides of its limit: the exact limit, and the emulator's error."""
-    rows = {}
-    for model, points in labels.groupby(["branching", "mass_GeV"]):
-        sigmav = points["sigmav_cm3_s"].to_numpy()
-        exact = exact_limit(sigmav, points["delta_chi2"].to_numpy(), RULES[rule])
-        size, shape = size_and_shape(binned(histories(points))[0] / sigmav[0])
-        emulated = float(predictor.curves(shape).crossing(RULES[rule]) / size)
-        rows[model] = {"exact": exact, "error": emulated / exact - 1}
-    return pd.DataFrame.from_dict(rows, orient="index")
+def with_calibrated_errors(predictor: Predictor, validation: Labels) -> Predictor:
+    """`predictor` with the least error estimate that covers `_COVERAGE` of the bulk labels, and of the exact ones."""
+
+    def with_errors(factor: float, label_error: float) -> Predictor:
+        return replace(predictor, header=predictor.header | {"error_factor": factor, "label_error": label_error})
+
+    # An estimate this small turns no model away.
+    rows = compared(with_errors(1e-6, 0), validation).dropna(subset="emulated")
+    slope = np.hypot(4, rows["emulated"])
+    misfit, own = (rows["emulated"] - rows["delta_chi2"]).abs() / slope, rows["estimate"] / 1e-6 / slope
+    bulk = ~rows["exact"] | rows["exact"].all()
+    factor = float((misfit / own)[bulk].quantile(_COVERAGE)) if bulk.any() else 100.0
+    if rows["exact"].sum() < _FEWEST_EXACT:
+        return with_errors(factor, _LABEL_ERROR)
+    unexplained = np.sqrt((misfit**2 - (factor * own) ** 2).clip(lower=0))[rows["exact"]]
+    return with_errors(factor, max(float(unexplained.quantile(_COVERAGE)), _LABEL_ERROR / 4))
+
+
+def error_table(rows: pd.DataFrame) -> pd.DataFrame:
+    """For `compared` rows, by kind of label and range of δχ²: how many there are and how many were answered, the
+    mean, median and worst |error|, the share that the estimate covers, and how many times too wide the estimate is
+    for covering nine in ten. Errors above δχ² = 10, and those of limits, are relative.
+    """
+    miss, truth = (rows["emulated"] - rows["delta_chi2"]).abs(), rows["delta_chi2"]
+    ranges = pd.cut(truth, [-np.inf, 1, 10, np.inf], labels=["below 1", "1 to 10", "above 10, relative"]).astype(str)
+    parts = pd.DataFrame({"labels": np.where(rows["exact"], "exact", "response"), "ratio": miss / rows["estimate"]})
+    of_labels = parts.assign(range=ranges, error=miss / truth.where(truth > 10, 1))
+    of_limits = parts.assign(range="limits, relative", error=rows["limit_error"].abs()).dropna()
+    return (
+        pd.concat([of_labels, of_limits])
+        .groupby(["labels", "range"])
+        .agg(
+            count=("error", "size"),
+            answered=("error", "count"),
+            mean=("error", "mean"),
+            median=("error", "median"),
+            worst=("error", "max"),
+            covered=("ratio", lambda ratio: (ratio.dropna() <= 1).mean()),
+            width=("ratio", lambda ratio: 1 / ratio.quantile(0.9)),
+        )
+    )

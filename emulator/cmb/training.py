@@ -1,58 +1,119 @@
-"""Training the CMB emulator on a table of labels."""
+"""Training the emulator on labels, and the sweep that chooses its network."""
 
-from dataclasses import asdict
+import os
+import time
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 import keras
 import numpy as np
 import pandas as pd
 
-from emulator.cmb.curve import COEFFICIENTS, response
-from emulator.cmb.features import binned, features, size_and_shape
-from emulator.cmb.network import Architecture, build_network
+from emulator.cmb import curve
+from emulator.cmb.architecture import Architecture
+from emulator.cmb.examples import SIZE, Labels, examples, shifts
+from emulator.cmb.features import Encoder, fit_encoder
+from emulator.cmb.network import build_network, label_loss, loss_of
 from emulator.cmb.predictor import Predictor
-from emulator.scaffold.fit import Examples, Recipe, export_weights, fit, import_weights
+from emulator.cmb.report import with_calibrated_errors
+from emulator.scaffold.fit import Examples, examples_key, export_weights, fit, import_weights
+from emulator.scaffold.recipe import Recipe
 from mcmc_driver.arrays import Array
-from mcmc_driver.scans.table import histories
+from mcmc_driver.batch import fingerprint
+from mcmc_driver.errors import InputError
+
+# These networks are so small that a second thread costs more than it gives.
+for _pool in ("INTRAOP", "INTEROP"):
+    os.environ.setdefault(f"TF_NUM_{_pool}_THREADS", "1")
+
+SPACE: dict[str, list[Any]] = {
+    "filters": [8, 16, 24],
+    "convolutions": [1, 2, 3],
+    "width": [48, 64, 96, 128],
+    "dense_layers": [1, 2, 3],
+    "learning_rate": [0.002, 0.004, 0.008, 0.016],
+}
+#: A network that needs this many multiplications must halve the loss to be worth its time.
+_MULTIPLICATIONS = 150_000
+_FEWEST_MODELS = 5
 
 
-def tolerance(delta_chi2: Array) -> Array:
-    """The error that costs the same in the loss at each δχ²: CLASS's noise, and half a per cent."""
-    return 0.02 + 0.005 * np.abs(delta_chi2)
+def _prepared(labels: Labels, architecture: Architecture) -> tuple[Encoder, Array, tuple[Examples, Examples]]:
+    """The encoder, the unit of each parameter's shift, and the examples of the two splits. Test rows are not read."""
+    training, validation = labels.split("train"), labels.split("validation")
+    if len(training.shapes.dxe_dz) < _FEWEST_MODELS or validation.rows.empty:
+        raise InputError(f"Training needs at least {_FEWEST_MODELS} models of the split train, and one of validation.")
+    if training.rows["delta_chi2"].max() < 5:
+        raise InputError("No label has a δχ² above 5, so they cannot show a limit. Scan to larger amplitudes.")
+    encoder = fit_encoder(training.shapes, architecture.bins, plain=architecture.paper)
+    per_sigma = np.abs(shifts(training)) / np.sqrt(1 + np.abs(training.rows["delta_chi2"].to_numpy()))[:, None]
+    units = np.nan_to_num(pd.DataFrame(per_sigma).quantile(0.9).to_numpy(), nan=1).clip(min=1e-12)
+    return encoder, units, (examples(training, encoder, units), examples(validation, encoder, units))
 
 
-def _examples(labels: pd.DataFrame) -> Examples:
-    target = labels["delta_chi2"].to_numpy(np.float32)
-    return features(binned(histories(labels))).astype(np.float32), target[:, None], tolerance(target) ** -2
-
-
-def train(labels: pd.DataFrame, architecture: Architecture, recipe: Recipe) -> Predictor:
-    """Fit the rows of the split ``train``, and stop by those of ``validation``. Test rows are not read."""
-    training, validation = (labels[labels["split"] == split] for split in ("train", "validation"))
-    sizes, shapes = size_and_shape(binned(histories(training)))
-    scaling = {"shape/mean": shapes.mean(axis=0), "shape/spread": shapes.std(axis=0)}
+def _fitted(
+    splits: tuple[Examples, Examples], architecture: Architecture, recipe: Recipe, checkpoint: Path | None = None
+) -> tuple[keras.Model, dict[str, list[float]]]:
     keras.utils.set_random_seed(recipe.seed)
-    model = build_network(architecture, *scaling.values())
+    model, (size, delta_chi2) = build_network(architecture), splits[0][1][..., :2].reshape(-1, 2).T
+    # The size is 1 near Planck's limit, and another data set's may be far from there.
+    rising, start = delta_chi2 > 1, np.zeros(curve.OUTPUTS)
+    start[curve.GAIN] = np.median(np.log(np.sqrt(delta_chi2[rising] / 2.71) / size[rising]))
+    start[curve.REACH], start[curve.CURVE.start] = np.log(size.max()) + start[curve.GAIN], 0.7
+    start[curve.ERROR.start] = 2
+    model.get_layer("curve").bias.assign(start)
+    return model, fit(model, (loss_of(architecture), label_loss), splits, recipe, checkpoint)
 
-    # Start from the one curve that fits all shapes best, so that the network learns only how they differ.
-    target = training["delta_chi2"].to_numpy()
-    terms = response(sizes[:, None], np.eye(COEFFICIENTS)) / tolerance(target)[:, None]
-    model.get_layer("curve").bias.assign(np.append(0, np.linalg.lstsq(terms, target / tolerance(target))[0]))
 
-    losses = fit(model, keras.losses.MeanSquaredError(), _examples(training), _examples(validation), recipe)
+def train(labels: Labels, architecture: Architecture, recipe: Recipe, checkpoint: Path | None = None) -> Predictor:
+    """Fit the split ``train``. The split ``validation`` stops the fit and sets the size of the error estimate."""
+    encoder, units, splits = _prepared(labels, architecture)
+    model, losses = _fitted(splits, architecture, recipe, checkpoint)
     header = {
-        "dataset": labels.attrs["dataset"],
-        "architecture": asdict(architecture),
+        "dataset": labels.dataset,
+        "lcdm": labels.lcdm,
+        "shift_units": units.tolist(),
+        "largest_reach": np.inf,
         "recipe": asdict(recipe),
-        "largest_size": float(sizes.max()),
-        "labels": {"train": len(training), "validation": len(validation)},
+        "labels": labels.rows.query("split != 'test'").groupby("split").size().to_dict(),
+        "losses": losses,
     }
-    curves = {f"training/{name}": np.array(values) for name, values in losses.items()}
-    return Predictor({**scaling, **export_weights(model), **curves}, header)
+    predictor = Predictor(architecture, encoder, export_weights(model), header)
+    features, targets = splits[0]
+    reached = targets[..., SIZE].max(axis=1) * np.exp(predictor.outputs(features)[:, curve.GAIN])
+    header["largest_reach"] = float(np.quantile(reached, 0.99))
+    return with_calibrated_errors(predictor, labels.split("validation"))
+
+
+def network_of(values: dict[str, Any], recipe: Recipe) -> tuple[Architecture, Recipe]:
+    """The network and the recipe of a trial's `values`."""
+    filters, dense = (int(values["filters"]),) * int(values["convolutions"]), (int(values["width"]),)
+    architecture = Architecture(filters=filters, dense=dense * int(values["dense_layers"]))
+    return architecture, replace(recipe, learning_rate=float(values["learning_rate"]))
+
+
+def _trial(splits: tuple[Examples, Examples], recipe: Recipe, values: dict[str, Any], rounds: int) -> dict[str, float]:
+    began, (architecture, own) = time.perf_counter(), network_of(values, replace(recipe, rounds=rounds))
+    loss, cost = min(_fitted(splits, architecture, own)[1]["validation"]), architecture.multiplications()
+    score = loss * (1 + cost / _MULTIPLICATIONS)
+    return {"loss": loss, "multiplications": cost, "score": score, "seconds": time.perf_counter() - began}
+
+
+def tune(labels: Labels, folder: Path, recipe: Recipe) -> pd.DataFrame:
+    """The trials of a sweep over `SPACE`, best first. The longest have the rounds of `recipe`."""
+    from emulator.scaffold.tune import sweep
+
+    splits = _prepared(labels, Architecture())[2]
+    key = fingerprint(
+        examples_key(*splits), replace(recipe, rounds=0), Path(__file__).with_name("network.py").read_bytes()
+    )
+    return sweep(partial(_trial, splits, recipe), SPACE, folder, key, most_rounds=recipe.rounds, seed=recipe.seed + 1)
 
 
 def keras_model(predictor: Predictor) -> keras.Model:
     """The Keras network that has the weights of `predictor`."""
-    architecture = Architecture(**predictor.header["architecture"])
-    model = build_network(architecture, predictor.weights["shape/mean"], predictor.weights["shape/spread"])
+    model = build_network(predictor.architecture)
     import_weights(model, predictor.weights)
     return model

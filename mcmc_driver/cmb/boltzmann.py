@@ -20,6 +20,7 @@ from mcmc_driver.errors import ComputationError
 from mcmc_driver.injection import constants as const
 from mcmc_driver.injection.background import epoch_at
 from mcmc_driver.injection.history import ONE_PLUS_Z, History, power_per_term
+from mcmc_driver.storage import atomic
 
 #: Planck's baseline: one neutrino of 0.06 eV, and N_eff = 3.046.
 MODEL = {"N_ur": 2.0328, "N_ncdm": 1, "m_ncdm": 0.06, "recombination": "HyRec"}
@@ -32,6 +33,7 @@ TIME_LIMIT_S = 300.0
 #: CLASS takes a history as a table of multiples of an annihilation rate, the carrier (m³/s/J). Above
 #: z = 2000 it deposits the bare carrier, and may then hang, so ours is a million times below Planck's limit.
 _CARRIER = 2e-30
+_READING = {"DM_annihilation_efficiency": _CARRIER, "chi_type": "from_z_file", "chi_file": "/chi.dat"}
 _TABLE_ONE_PLUS_Z = np.geomspace(1, 2100, 1500)
 #: CLASS's masses of hydrogen, and of helium over hydrogen.
 _HYDROGEN_EV, _HELIUM_OVER_HYDROGEN = 938.783e6, 3.9715
@@ -109,9 +111,28 @@ def stage_injection(folder: Path, history: History | None, omega_cdm: float) -> 
     spec = find_spec("classy")
     assert spec and spec.origin
     (folder / "external").symlink_to(Path(spec.origin).with_name("external"))
+    _write_table(folder / "chi.dat", history, omega_cdm)
+    return {"base_path": "./", **_READING}
+
+
+def _write_table(path: Path, history: History, omega_cdm: float) -> None:
     table = deposition_table(history, omega_cdm)
-    np.savetxt(folder / "chi.dat", table, header=str(len(table)), comments="")
-    return {"base_path": "./", "DM_annihilation_efficiency": _CARRIER, "chi_type": "from_z_file", "chi_file": "chi.dat"}
+    np.savetxt(path, table, header=str(len(table)), comments="")
+
+
+def export_history(folder: Path, history: History) -> None:
+    """Write ``chi.dat`` and ``injection.ini``, with which a user's own CLASS deposits `history`."""
+    omega_cdm = round(float(epoch_at(1.0).dark_matter_ev_cm3) / const.CRITICAL_DENSITY_EV_CM3, 5)
+    notes = (
+        "# Copy chi.dat into CLASS's base_path (its own folder by default), and add these lines to your input.\n"
+        f"# They hold for omega_cdm = {omega_cdm}. For another, multiply DM_annihilation_efficiency by\n"
+        f"# ({omega_cdm} / omega_cdm)^2. It is only the table's unit, and no cross-section.\n"
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    with atomic(folder / "chi.dat") as scratch:
+        _write_table(scratch, history, omega_cdm)
+    with atomic(folder / "injection.ini") as scratch:
+        scratch.write_text(notes + "".join(f"{key} = {value}\n" for key, value in (_READING | PRECISION).items()))
 
 
 def run_guarded(name: str, command: list[str], folder: Path, limit_s: float, calls: int = 1) -> str:

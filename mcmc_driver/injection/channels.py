@@ -1,8 +1,8 @@
 """Annihilation channels: their names and thresholds, and the checks on a mixture of them."""
 
 import difflib
-import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,7 +39,9 @@ THRESHOLD_GEV = {
     "invisible": MIN_MASS_GEV,
 }
 
-_ALIASES = {
+RANGES_GEV = {name: (lightest, MAX_MASS_GEV) for name, lightest in THRESHOLD_GEV.items()}
+
+_OTHER_NAMES = {
     "ee": "e e+e- e-e+ electron electrons",
     "mumu": "mu mu+mu- mu-mu+ muon muons μμ μ+μ-",
     "tautau": "tau tau+tau- tau-tau+ ττ τ+τ-",
@@ -57,10 +59,13 @@ _ALIASES = {
     "pi0pi0": "pi0 π0π0",
     "invisible": "inv",
 }
-_CHANNEL_OF = {alias: name for name, text in _ALIASES.items() for alias in (name.lower(), *text.split())}
+ALIASES = {name: (name.lower(), *text.split()) for name, text in _OTHER_NAMES.items()}
+_CHANNEL_OF = {alias: name for name, aliases in ALIASES.items() for alias in aliases}
 
+#: A number, or an array that broadcasts with the masses, for each channel.
+Ratios = Mapping[str, Any]
 #: One channel's name, or a mapping from names to ratios.
-Branching = str | Mapping[str, float]
+Branching = str | Ratios
 
 
 def channel_named(name: str) -> str:
@@ -73,33 +78,38 @@ def channel_named(name: str) -> str:
     raise InputError(f"Unknown channel {name!r}.{hint} The channels are {', '.join(THRESHOLD_GEV)}.")
 
 
-def checked_ratios(branching: Branching) -> dict[str, float]:
+def checked_ratios(branching: Branching, named: Callable[[str], str] = channel_named) -> dict[str, Any]:
     """The non-zero branching ratios by standard name. They must sum to 1, and are never rescaled."""
     if isinstance(branching, str):
-        return ratios_from_pairs([(branching, 1.0)])
+        return ratios_from_pairs([(branching, 1.0)], named)
     if not hasattr(branching, "items"):
         raise InputError(f"The branching must be a channel's name or a mapping to ratios; got {branching!r:.60}.")
-    return ratios_from_pairs(branching.items())
+    return ratios_from_pairs(branching.items(), named)
 
 
-def ratios_from_pairs(pairs: Iterable[tuple[str, float | str]]) -> dict[str, float]:
+def ratios_from_pairs(pairs: Iterable[tuple[str, Any]], named: Callable[[str], str] = channel_named) -> dict[str, Any]:
     """`checked_ratios` for (name, ratio) pairs, among which a name may stand twice by mistake."""
-    ratios: dict[str, float] = {}
+    ratios: dict[str, Array] = {}
     for name, value in pairs:
-        channel = channel_named(name)
+        channel = named(name)
         if channel in ratios:
             raise InputError(f"{name!r} names the channel {channel} a second time. Give each channel once.")
         try:
-            ratios[channel] = float(value)
+            ratios[channel] = np.asarray(value, dtype=float)
         except (TypeError, ValueError):
-            ratios[channel] = math.nan
-        if not 0 <= ratios[channel] <= 1:
-            raise InputError(f"The branching ratio of {channel} must be a number from 0 to 1; got {value!r}.")
-    total = math.fsum(ratios.values())
-    if abs(total - 1) > SUM_TOLERANCE:
+            ratios[channel] = np.array(np.nan)
+        # 1 less the others may round to just below 0.
+        if not ((ratios[channel] >= -1e-12) & (ratios[channel] <= 1 + 1e-12)).all():
+            raise InputError(f"The branching ratio of {channel} must be a number from 0 to 1; got {value!r:.60}.")
+    try:
+        totals = np.ravel(sum(ratios.values()))
+    except ValueError:
+        raise InputError("The arrays of branching ratios do not broadcast with each other.") from None
+    for total in totals[np.abs(totals - 1) > SUM_TOLERANCE][:1]:
         advice = f"Add invisible={1 - total:.6g} if the rest deposits nothing." if total < 1 else "Lower them."
         raise InputError(f"The branching ratios must sum to 1; they sum to {total:.6g}. {advice}")
-    return {channel: ratio for channel, ratio in ratios.items() if ratio > 0}
+    kept = {name: np.where(ratio > 1e-12, ratio, 0) for name, ratio in ratios.items() if ratio.ndim or ratio > 0}
+    return {name: ratio if ratio.ndim else float(ratios[name]) for name, ratio in kept.items()}
 
 
 def ratios_text(ratios: Mapping[str, float]) -> str:
@@ -117,30 +127,32 @@ def as_numbers(values: ArrayLike, what: str) -> Array:
         raise InputError(f"{what} must be a number or an array of numbers; got {values!r:.60}.") from None
 
 
-def checked_masses(mass_gev: ArrayLike) -> Array:
-    """`mass_gev` as an array, each within the range of the tables."""
+def checked_masses(mass_gev: ArrayLike, parts: int = 1) -> Array:
+    """`mass_gev` as an array, each within the range of the tables. A decay has 2 `parts`."""
     masses = as_numbers(mass_gev, "The mass in GeV")
-    bad = masses[~(_at_least(masses, MIN_MASS_GEV) & _at_least(MAX_MASS_GEV, masses))]
+    bad = masses[~(_at_least(masses, parts * MIN_MASS_GEV) & _at_least(parts * MAX_MASS_GEV, masses))]
     if bad.size:
-        raise InputError(f"The mass must be from 10 keV to 100 TeV; got {bad[0]:.10g} GeV.")
+        raise InputError(f"The mass must be from {10 * parts} keV to {100 * parts} TeV; got {bad[0]:.10g} GeV.")
     return masses
 
 
-def open_masses(ratios: Mapping[str, float], mass_gev: Array) -> Array:
-    """Where every channel of the mixture is open. A single mass at which one is closed is an error."""
-    channel = heaviest_channel(ratios)
-    is_open = _at_least(mass_gev, THRESHOLD_GEV[channel])
-    if mass_gev.ndim == 0 and not is_open:
-        raise InputError(
-            f"{channel} needs a mass of at least {THRESHOLD_GEV[channel]:g} GeV; "
-            f"got {mass_gev:.10g} GeV. Drop the channel or raise the mass."
-        )
-    return is_open
-
-
-def heaviest_channel(ratios: Mapping[str, float]) -> str:
-    """The channel of the mixture that opens last."""
-    return max(ratios, key=THRESHOLD_GEV.__getitem__)
+def closed_notes(
+    ratios: Ratios, mass_gev: Array, ranges_gev: Mapping[str, tuple[float, float]] = RANGES_GEV, parts: int = 1
+) -> Array:
+    """Why a mixture cannot be at each mass, or ``""``. For a single model that is an error."""
+    notes = np.full(np.broadcast_shapes(mass_gev.shape, *map(np.shape, ratios.values())), "", dtype=object)
+    for channel in sorted(ratios, key=ranges_gev.__getitem__, reverse=not notes.ndim):
+        (low, high), used = np.multiply(parts, ranges_gev[channel]), ratios[channel] > 0
+        light, heavy = used & ~_at_least(mass_gev, low), used & ~_at_least(high, mass_gev)
+        if not notes.ndim and (light or heavy):
+            need, cure = (f"at least {low:g}", "raise") if light else (f"at most {high:g}", "lower")
+            raise InputError(
+                f"{channel} needs a mass of {need} GeV{' in a decay' * (parts - 1)}; "
+                f"got {mass_gev:.10g} GeV. Drop the channel or {cure} the mass."
+            )
+        np.copyto(notes, np.array(f"closed: {channel} needs {low:g} GeV", dtype=object), where=light)
+        np.copyto(notes, np.array(f"the spectra of {channel} end at {high:g} GeV", dtype=object), where=heavy)
+    return notes
 
 
 def _at_least(value: Array | float, bound: Array | float) -> Array:

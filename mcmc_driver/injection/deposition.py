@@ -15,7 +15,9 @@ import numpy as np
 from mcmc_driver.arrays import Array, cubic_stencil, sum_into_columns
 from mcmc_driver.errors import InputError
 from mcmc_driver.injection.background import epoch_at
+from mcmc_driver.injection.constants import EV_PER_GEV
 from mcmc_driver.injection.history import ONE_PLUS_Z, history_from_power
+from mcmc_driver.injection.spectra import grid
 from mcmc_driver.storage import load_arrays, shipped
 
 DEPOSITED = ("H_ion", "lya", "heat")
@@ -31,6 +33,28 @@ _SAMPLES_PER_STEP = 64
 def deposition_arrays(*names: str) -> list[Array]:
     """The arrays `names` of the shipped table."""
     return list(load_arrays(shipped("deposition.npz"), "deposition", names)[0].values())
+
+
+@cache
+def _energy_ev() -> Array:
+    return deposition_arrays("energy_ev")[0]
+
+
+def source_weights(shares: Array, mass_gev: Array) -> Array:
+    """[mass, species and energy]: the spectra `shares` [mass, species, x] on the table's energies."""
+    energy_ev = _energy_ev()
+    # Electrons are absent wherever the mass is below theirs.
+    top_ev = np.maximum((mass_gev[:, None] - grid.REST_MASS_GEV) * EV_PER_GEV, energy_ev[0])
+    top = np.log10(top_ev / energy_ev[0]) * grid.NODES_PER_DECADE
+    # x and the table have the same spacing, so all nodes of a spectrum share one stencil.
+    _, taps = cubic_stencil(top, energy_ev.size)
+    size = grid.LOG10_X.size
+    smeared = np.zeros((*top.shape, size + 3))
+    for tap in range(4):
+        smeared[..., tap : tap + size] += taps[..., tap, None] * shares
+    nodes = np.maximum(top.astype(int)[..., None] + np.arange(-size, 3), 0)
+    first_of_species = energy_ev.size * np.arange(len(grid.SPECIES))[:, None]
+    return sum_into_columns(nodes + first_of_species, smeared, len(grid.SPECIES) * energy_ev.size)
 
 
 def deposited_power(transfer: Array, one_plus_z: Array, injected: Array) -> Array:
@@ -84,7 +108,8 @@ def changing_terms(process: str, rate: Callable[[Array], Array]) -> Array:
     nodes, shares = cubic_stencil(position + 3, one_plus_z.size + 6)
     sampled = rate(one_plus_z[0] * (one_plus_z[1] / one_plus_z[0]) ** position)
     mean_rate = np.bincount(nodes.ravel(), (shares * sampled[:, None]).ravel())[3:-3] / _SAMPLES_PER_STEP
-    if -mean_rate.clip(max=0).sum() > 0.01 * mean_rate.sum():
+    seen = mean_rate[(one_plus_z > 13) & (one_plus_z < 2000)]
+    if -seen.clip(max=0).sum() > 0.01 * seen.sum():
         raise InputError(
             "The rate of injection has a peak or an edge narrower than the deposition table's step, which is 10% in "
             "1+z. Average it over the dark matter's velocities, or give the history itself."

@@ -9,11 +9,9 @@ import numpy as np
 
 from mcmc_driver.arrays import Array
 from mcmc_driver.injection import shapes
-from mcmc_driver.injection.annihilation import annihilation_history, source_weights
 from mcmc_driver.injection.channels import FIRST_NEUTRINO_GEV, MAX_MASS_GEV, MIN_MASS_GEV, THRESHOLD_GEV, ratios_text
-from mcmc_driver.injection.decay import SHORTEST_LIFETIME_S, decay_history
-from mcmc_driver.injection.deposition import changing_terms
 from mcmc_driver.injection.history import ONE_PLUS_Z, History
+from mcmc_driver.injection.models import SHORTEST_LIFETIME_S, annihilation_history, decay_history, models
 
 PAPER_CHANNELS = ("ee", "bb", "WW", "mumu")
 PAPER_MIXTURE = {"ee": 0.34, "bb": 0.22, "WW": 0.22, "mumu": 0.22}
@@ -132,9 +130,8 @@ def _mixed_history(seed: float) -> History:
 def _with_sigmav(family: str, factor: Callable[..., Array], rng: Random, **values: float) -> Model:
     """A random particle whose ⟨σv⟩ has the `factor` of 1+z and `values`."""
     ratios, mass_gev = random_particle(rng)
-    weights = source_weights(ratios, np.array([mass_gev]))[0]
-    terms = np.tensordot(weights, changing_terms("annihilation", partial(factor, **values)), 1)
-    shaped = _shape(family, lambda **_: History(ONE_PLUS_Z - 1, *terms), **values)
+    history = models(ratios, mass_gev, sigmav_of_z=lambda z: factor(1 + z, **values)).history(1)
+    shaped = _shape(family, lambda **_: history, **values)
     return replace(shaped, columns=annihilation(ratios, mass_gev).columns | shaped.columns)
 
 

@@ -11,7 +11,9 @@ from mcmc_driver.injection.background import Epoch
 
 #: The redshifts at which the project's own histories are given.
 ONE_PLUS_Z = np.geomspace(3, 3000, 241)
-#: `History.strength` at Planck's limit, to about 10%. It places labels and sets a unit; no result rests on it.
+#: Eight times as many, for what users give.
+FINE_ONE_PLUS_Z = np.geomspace(3, 3000, 1921)
+#: `History.strength` at Planck's limit, to about 10%. It places the shipped labels; no result rests on it.
 STRENGTH_AT_LIMIT = 1.15e-6
 
 
@@ -33,6 +35,9 @@ class History:
 
     def __iter__(self) -> Iterator["History"]:
         return (History(self.z, *terms) for terms in zip(self.dxe_dz, self.dtg_dz_k, strict=True))
+
+    def __getitem__(self, rows: Array | slice | tuple[int, ...]) -> "History":
+        return History(self.z, self.dxe_dz[rows], self.dtg_dz_k[rows])
 
     def scaled(self, factor: Array | float) -> "History":
         """The same history with `factor` times the injection. An array broadcasts with the leading axes."""

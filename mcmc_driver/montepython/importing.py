@@ -11,7 +11,7 @@ from mcmc_driver.columns import read_rows
 from mcmc_driver.entries import located
 from mcmc_driver.errors import InputError
 from mcmc_driver.injection import families
-from mcmc_driver.injection.annihilation import checked_sigmav
+from mcmc_driver.injection.models import models as particle_models
 from mcmc_driver.montepython.chains import NoStepsError, best_in, experiments
 from mcmc_driver.profiling.label import Label
 from mcmc_driver.scans.plan import split_of
@@ -42,13 +42,14 @@ def import_runs(index: Path, lcdm: Path, output: Path, lcdm_temperature: float =
             temperature = values.numbers(cells.get("temperature") or "1", "temperature")
             if mass.ndim or sigmav.ndim or temperature.ndim:
                 raise InputError("A run has one mass, cross-section and temperature. Write decimals with a point.")
-            model = families.annihilation(values.branching(cells["branching"], "branching"), float(mass))
+            ratios = values.branching(cells["branching"], "branching")
+            model = families.annihilation(ratios, float(mass))
             if folder in seen:
                 raise InputError(f"{folder} is listed twice.")
             if experiments(folder) != likelihoods:
                 raise InputError(f"{folder} has the likelihoods {experiments(folder)}, and ΛCDM has {likelihoods}.")
             label = _label(folder, _checked_temperature(float(temperature)), baseline)
-            row = label_row(model, float(checked_sigmav(sigmav, ())), label, baseline)
+            row = label_row(model, float(particle_models(ratios, mass).amplitude(sigmav)), label, baseline)
         seen.add(folder)
         number = models.setdefault(tuple(model.columns.values()), len(models))
         about = {"split": split_of(number), "dataset": "montepython_param", "engine": "montepython"}

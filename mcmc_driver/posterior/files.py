@@ -22,6 +22,7 @@ _SYMBOLS = {
     "z_reio": r"z_\mathrm{reio}",
     "A_planck": r"A_\mathrm{Planck}",
     "sigmav_cm3_s": r"\langle\sigma v\rangle\,[\mathrm{cm^3/s}]",
+    "decay_rate_per_s": r"1/\tau\,[\mathrm{s^{-1}}]",
     "p_ann_cm3_s_GeV": r"p_\mathrm{ann}\,[\mathrm{cm^3/s/GeV}]",
 }
 #: A corner plot of many nuisance parameters is unreadable.

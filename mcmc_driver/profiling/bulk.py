@@ -17,10 +17,9 @@ from mcmc_driver.profiling.minimise import WALL, Landscape, rough_landscape
 from mcmc_driver.profiling.response import Response, load_response
 from mcmc_driver.profiling.surrogate import Surrogate, expand
 from mcmc_driver.profiling.visibility import Gas
+from mcmc_driver.rules import DEFAULT_RULE, LEVELS
 
 OUTSIDE = "outside the response's calibration: use the newton engine"
-#: The δχ² of the one-sided 95% limit, by which scans and calibrations are placed.
-LIMIT_LEVEL = 2.71
 #: Below this many histories the surrogate does not repay its making.
 _MANY = 20
 #: Histories whose trial points are worked on together, few enough to stay in the cache.
@@ -123,7 +122,8 @@ class ResponseEngine:
         for row, value in enumerate(values):
             # A surrogate that is off by m leaves the minimum too high by up to about m² / 4.
             off = abs(sum(parts[row].values()) - value)
-            if value < WALL and not off**2 / 4 < 0.002 * (1 + abs(value - lcdm_chi2)):
+            worth_it = value < WALL and errors[row] < 2 * tolerated_error(value - lcdm_chi2)
+            if worth_it and not off**2 / 4 < 0.002 * (1 + abs(value - lcdm_chi2)):
                 rows = np.array([row])
                 points[rows], _, converged[rows] = self.search(gas[rows], points[rows], quick=False)
                 parts[row] = self._parts(points[rows, None], gas[rows])[0]
@@ -155,7 +155,7 @@ class ResponseEngine:
         ahead, behind = np.split(self.response.coefficients(cosmology + np.vstack([steps, -steps])[None], gas)[0], 2)
         return np.linalg.solve(steps, (ahead - behind) / 2) @ self.components
 
-    def limits(self, histories: History, level: Array | float = LIMIT_LEVEL) -> Array:
+    def limits(self, histories: History, level: Array | float = LEVELS[DEFAULT_RULE]) -> Array:
         """The factor on each of `histories` at which δχ² rises through `level`, to 0.5%. NaN if it never does."""
         sources, lcdm_chi2 = step_sources(histories), sum(self.lcdm.chi2.values())
         factors, levels = rough_limit(sources), np.broadcast_to(level, len(sources))

@@ -10,9 +10,9 @@ from mcmc_driver import values
 from mcmc_driver.entries import Entries, one_of
 from mcmc_driver.errors import InputError
 from mcmc_driver.injection import families
-from mcmc_driver.injection.channels import open_masses
-from mcmc_driver.injection.decay import SHORTEST_LIFETIME_S
+from mcmc_driver.injection.channels import closed_notes
 from mcmc_driver.injection.families import FAMILIES, Model
+from mcmc_driver.injection.models import SHORTEST_LIFETIME_S
 
 MAX_POINTS = 10_000_000
 _DEFAULT_TIMES_LIMIT = "1e-3:20:20"
@@ -103,10 +103,7 @@ def read_group(table: Any) -> Group:
     text = given if isinstance(given, str) else ",".join(f"{name}={ratio}" for name, ratio in given.items())
     ratios, parts = values.branching(text, "branching"), 2 if family == "decay" else 1
     masses = np.ravel(values.masses_gev(entries.series("mass"), "mass", parts))
-    try:
-        open_masses(ratios, masses.min() / parts)
-    except InputError as error:
-        raise InputError(f"{error}{' A decay gives each product half its mass.' * (parts - 1)}") from None
+    closed_notes(ratios, masses.min(), parts=parts)
     lifetimes = _at_least(entries.series("lifetime"), "lifetime", SHORTEST_LIFETIME_S) if family == "decay" else ()
     count = masses.size * max(len(lifetimes), 1)
     return Group(family, count, amplitudes, key == "times_limit", ratios, tuple(masses.tolist()), lifetimes, split)

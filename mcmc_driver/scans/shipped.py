@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from mcmc_driver.injection.annihilation import annihilation_history
 from mcmc_driver.injection.channels import MAX_MASS_GEV, THRESHOLD_GEV
 from mcmc_driver.injection.families import (
     PAPER_MIXTURE,
@@ -15,6 +14,7 @@ from mcmc_driver.injection.families import (
     random_particle,
 )
 from mcmc_driver.injection.history import STRENGTH_AT_LIMIT
+from mcmc_driver.injection.models import annihilation_history
 from mcmc_driver.scans.plan import Group
 
 
@@ -36,6 +36,18 @@ def held_out_plan() -> tuple[Group, ...]:
         for family in families
         for times, count in counts.items()
     )
+
+
+def training_plan() -> tuple[Group, ...]:
+    """The scan, on the response engine, that the shipped emulator learns from. Each family has three ladders."""
+    counts = {"annihilation": 300, "long_lived": 200, "short_lived": 300, "burst": 700, "power_law": 150}
+    counts |= {"smooth": 650, "mixed": 1000}
+    ladders = (
+        (0.1, 0.4, 0.8, 1.15, 1.7, 3, 8, 25),
+        (0.2, 0.55, 0.9, 1.3, 2, 4, 12, 25),
+        (0.3, 0.7, 1, 1.5, 2.4, 5.5, 17, 25),
+    )
+    return tuple(Group(family, counts[family], ladder) for ladder in ladders for family in SEEN)
 
 
 def _random_points(count: int) -> list[Group]:

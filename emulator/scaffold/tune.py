@@ -1,0 +1,72 @@
+"""A sweep with Keras Tuner's Hyperband.
+
+Each trial runs in a process of its own, since TensorFlow never frees what it has compiled. Its result is kept under
+the name of all that decides it. The tuner is seeded and starts afresh each time, so a sweep resumes by meeting
+those results again, and a sweep on other data meets none.
+"""
+
+import json
+import math
+import multiprocessing
+import sys
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import keras_tuner
+import pandas as pd
+
+from mcmc_driver.batch import fingerprint
+from mcmc_driver.errors import ComputationError
+from mcmc_driver.storage import atomic
+
+#: Fits a network with these values for this many rounds. Of the figures that it returns, ``score`` is minimised.
+Trial = Callable[[dict[str, Any], int], dict[str, float]]
+
+
+def _result(trial: Trial, values: dict[str, Any], rounds: int, path: Path) -> dict[str, float]:
+    if not path.exists():
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(["keras"])
+        with ProcessPoolExecutor(1, context) as pool:
+            try:
+                figures = pool.submit(trial, values, rounds).result()
+            except ComputationError:
+                figures = {"score": math.inf}
+        with atomic(path) as scratch:
+            scratch.write_text(json.dumps(figures))
+    return json.loads(path.read_text())
+
+
+def sweep(
+    trial: Trial, space: Mapping[str, Sequence[Any]], folder: Path, key: str, *, most_rounds: int, seed: int
+) -> pd.DataFrame:
+    """The trials of a search among the choices in `space`, best first. `key` names the data and the fixed settings."""
+    folder.mkdir(parents=True, exist_ok=True)
+    choices, rows, failures = keras_tuner.HyperParameters(), list[dict[str, Any]](), list[Exception]()
+    for name, values in space.items():
+        choices.Choice(name, list(values))
+
+    class Tuner(keras_tuner.Hyperband):
+        def run_trial(self, own: Any) -> float:
+            values = {name: own.hyperparameters[name] for name in space}
+            rounds = own.hyperparameters.values["tuner/epochs"]
+            try:
+                figures = _result(trial, values, rounds, folder / f"{fingerprint(key, values, rounds)}.json")
+            except Exception as error:  # which the tuner would note as a bad trial, and go on
+                failures.append(error)
+                raise keras_tuner.errors.FatalError from error
+            rows.append({"trial": len(rows), **values, "rounds": rounds, **figures})
+            print(", ".join(f"{name} {value:.4g}" for name, value in rows[-1].items()), file=sys.stderr)
+            return min(figures["score"], 1e30)
+
+    with tempfile.TemporaryDirectory() as scratch, redirect_stdout(sys.stderr):
+        objective = keras_tuner.Objective("default_objective", "min")
+        try:
+            Tuner(None, objective, most_rounds, seed=seed, hyperparameters=choices, directory=scratch).search(verbose=0)
+        except keras_tuner.errors.FatalError:
+            raise failures[0] from None
+    return pd.DataFrame(rows).sort_values(["score", "trial"], ignore_index=True)

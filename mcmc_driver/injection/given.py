@@ -1,0 +1,170 @@
+"""What a user gives as a function of redshift or of mass, from arrays or from a file, and the checks on it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mcmc_driver.arrays import Array
+from mcmc_driver.columns import NoHeaderError, read_block, read_numbers, read_rows
+from mcmc_driver.entries import located, read_text
+from mcmc_driver.errors import InputError
+from mcmc_driver.injection.background import epoch_at
+from mcmc_driver.injection.channels import ALIASES, as_numbers, ratios_from_pairs
+from mcmc_driver.injection.history import FINE_ONE_PLUS_Z, History, history_from_power
+from mcmc_driver.values import mass_gev
+
+#: The redshifts that a table must span, unless it has fallen to nothing where it ends.
+_NEEDED = (20, 1500)
+#: ⟨σv⟩ matters over a wider span, since energy may be deposited long after it is injected.
+_NEEDED_FOR_RATES = (10, 2999)
+#: The most by which 1+z may grow from row to row, where the CMB is most sensitive.
+_WIDEST_STEP = 1.8
+_REDSHIFT = {"z": ("redshift",), "1+z": ("rs", "z+1", "zp1", "one_plus_z", "redshift (1+z)")}
+
+
+def _by_redshift(z: ArrayLike, columns: Mapping[str, ArrayLike], needed: tuple[int, int] = _NEEDED) -> list[Array]:
+    """`z` in rising order, and then each of `columns` [..., z] in that order."""
+    redshifts = as_numbers(z, "z")
+    values = {name: as_numbers(column, name) for name, column in columns.items()}
+    shapes = {column.shape for column in values.values()}
+    if redshifts.ndim != 1 or redshifts.size < 2 or len(shapes) > 1 or shapes.pop()[-1:] != redshifts.shape:
+        raise InputError(f"z and {' and '.join(values)} must be arrays of one length, at least 2.")
+    for name, column in {"z": redshifts, **values}.items():
+        if (bad := ~np.isfinite(column) | (column < 0)).any():
+            sign = " Give the injection's own term, counted positive." * bool(name != "z" and column[bad][0] < 0)
+            where = f" at z = {redshifts[np.nonzero(bad)[-1][0]]:g}" * (name != "z")
+            raise InputError(f"{name} must be finite and not negative; it is {column[bad][0]:g}{where}.{sign}")
+    order = np.argsort(redshifts)
+    redshifts, table = redshifts[order], np.array([column[..., order] for column in values.values()])
+    if (twice := np.diff(redshifts) == 0).any():
+        raise InputError(f"The redshift {redshifts[1:][twice][0]:g} is there twice.")
+    alive = (table > 1e-3 * table.max(axis=-1, keepdims=True)).reshape(-1, redshifts.size).any(axis=0)
+    if (alive[0] and redshifts[0] > needed[0]) or (alive[-1] and redshifts[-1] < needed[1]):
+        raise InputError(
+            f"The range in redshift, {redshifts[0]:g} to {redshifts[-1]:g}, is too narrow: it must span {needed[0]} "
+            f"to {needed[1]}. If nothing is injected beyond it, say so with a row of zeros just past its end."
+        )
+    wide = ((1 + redshifts[1:]) / (1 + redshifts[:-1]) > _WIDEST_STEP) & (alive[1:] | alive[:-1])
+    if (gaps := wide & (redshifts[1:] > 100) & (redshifts[:-1] < _NEEDED[1]) & np.ptp(table, axis=-1).any()).any():
+        first = gaps.argmax()
+        raise InputError(f"There is a gap from z = {redshifts[first]:g} to {redshifts[first + 1]:g}. Add rows there.")
+    return [redshifts, *table]
+
+
+def _read_by_redshift(path: Path, names: Mapping[str, tuple[str, ...]]) -> list[Array]:
+    """z, and the columns `names`."""
+    columns = read_numbers(path, {**_REDSHIFT, **names}, optional=_REDSHIFT)
+    if not columns.keys() & _REDSHIFT.keys():
+        raise InputError(f"{path} has no column of redshifts. Name it z or 1+z.")
+    return [columns["z"] if "z" in columns else columns["1+z"] - 1, *(columns[name] for name in names)]
+
+
+def checked_history(history: History) -> History:
+    return History(*_by_redshift(history.z, {"dxe_dz": history.dxe_dz, "dTg_dz": history.dtg_dz_k}))
+
+
+def read_history(path: Path | str) -> History:
+    """The history in a table with the columns z (or 1+z), dxe_dz and dTg_dz (in K)."""
+    names = {"dxe_dz": ("dxedz", "dx_e/dz"), "dTg_dz": ("dTgdz", "dT_g/dz", "dTg_dz (K)", "dT_g/dz (K)", "dT/dz")}
+    columns = _read_by_redshift(Path(path), names)
+    with located(path):
+        return checked_history(History(*columns))
+
+
+def _resampled(z: Array, values: Array, one_plus_z: Array) -> Array:
+    """A monotone cubic in ln(1+z), which is zero beyond `z`."""
+    from scipy.interpolate import PchipInterpolator  # slow to import
+
+    return np.nan_to_num(PchipInterpolator(np.log1p(z), values, axis=-1, extrapolate=False)(np.log(one_plus_z)))
+
+
+@dataclass(frozen=True)
+class Deposition:
+    """f_c(z): the power deposited in hydrogen ionisation, Lyα and heat, over the power injected at that time."""
+
+    z: ArrayLike
+    ionisation: ArrayLike
+    lyman_alpha: ArrayLike
+    heat: ArrayLike
+
+    def history(self, injected_ev_cm3_s: Array) -> History:
+        """The history of the power that is injected at `FINE_ONE_PLUS_Z`."""
+        columns = {"ionisation": self.ionisation, "lyman_alpha": self.lyman_alpha, "heat": self.heat}
+        z, *shares = _by_redshift(self.z, columns)
+        if shares[0].ndim != 1:
+            raise InputError("A Deposition holds one model: its arrays have one axis.")
+        powers = (injected_ev_cm3_s * _resampled(z, share, FINE_ONE_PLUS_Z) for share in shares)
+        return history_from_power(epoch_at(FINE_ONE_PLUS_Z), *powers)
+
+
+def read_deposition(path: Path | str) -> Deposition:
+    """f_c(z) from CLASS's χ file, which starts with its count of rows, or from DarkHistory's columns by name."""
+    path = Path(path)
+    first = next((cells for line in read_text(path).splitlines() if (cells := line.partition("#")[0].split())), [])
+    if len(first) == 1 and first[0].isdecimal():
+        rows = read_block(path, skip=1)[1]
+        if rows.shape != (int(first[0]), 6):
+            raise InputError(f"{path} should have {first[0]} rows of z, heat, Lyα, H, He and continuum: {rows.shape}.")
+        return Deposition(*rows.T[[0, 3, 2, 1]])
+    names = {
+        "H_ion": ("ion", "ionH", "ionisation", "ionization"),
+        "exc": ("lya", "excitation", "lyman_alpha"),
+        "heat": (),
+    }
+    prefixed = {name: tuple(p + n for n in (name, *more) for p in ("", "f_", "chi_")) for name, more in names.items()}
+    return Deposition(*_read_by_redshift(path, prefixed))
+
+
+@dataclass(frozen=True)
+class RateTable:
+    """A factor on ⟨σv⟩ against redshift, or ⟨σv⟩ itself in cm³/s if it is `absolute`."""
+
+    z: Array
+    values: Array
+    absolute: bool
+
+    def __call__(self, z: Array) -> Array:
+        return _resampled(self.z, self.values, 1 + z)
+
+
+def read_sigmav_of_z(path: Path | str) -> RateTable:
+    """The table with the columns z (or 1+z) and factor, or z and sigmav."""
+    try:
+        name, columns = "sigmav", _read_by_redshift(Path(path), {"sigmav": ("sigmav_cm3_s",)})
+    except NoHeaderError:
+        name, columns = "factor", _read_by_redshift(Path(path), {"factor": ("boost", "enhancement")})
+    with located(path):
+        z, values = _by_redshift(columns[0], {name: columns[1]}, _NEEDED_FOR_RATES)
+    return RateTable(z, values, name == "sigmav")
+
+
+@dataclass(frozen=True)
+class RatioTable:
+    """Branching ratios against mass, linear in ln m between its rows."""
+
+    masses_gev: Array
+    ratios: dict[str, Array]
+
+    def __call__(self, mass_gev: Array) -> dict[str, Array]:
+        first, last = self.masses_gev[[0, -1]]
+        if (beyond := (mass_gev < first * (1 - 1e-12)) | (mass_gev > last * (1 + 1e-12))).any():
+            raise InputError(f"The table of ratios spans {first:g} to {last:g} GeV; got {mass_gev[beyond][0]:g} GeV.")
+        return {name: np.interp(np.log(mass_gev), np.log(self.masses_gev), row) for name, row in self.ratios.items()}
+
+
+def read_ratios(path: Path | str) -> RatioTable:
+    """The table with a column of masses and one for each channel. An empty cell is 0."""
+    channels = {name: tuple(p + n for n in aliases for p in ("", "br_")) for name, aliases in ALIASES.items()}
+    found = {}
+    for line, cells in read_rows(Path(path), {"mass": ("m", "mass_GeV", "m_GeV", "mDM"), **channels}, channels):
+        with located(f"{path}, line {line}"):
+            mass = mass_gev(cells.pop("mass").replace(",", "."), "mass")
+            if mass in found or not 0 < mass < np.inf:
+                raise InputError(f"The mass {mass:g} GeV is there twice, or is not positive.")
+            found[mass] = ratios_from_pairs((name, cell.replace(",", ".") or 0) for name, cell in cells.items())
+    masses = sorted(found)
+    used = [name for name in ALIASES if any(name in ratios for ratios in found.values())]
+    return RatioTable(np.array(masses), {name: np.array([found[m].get(name, 0) for m in masses]) for name in used})

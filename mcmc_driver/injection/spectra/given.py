@@ -1,0 +1,116 @@
+"""A user's own spectrum of photons and positrons."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mcmc_driver.arrays import Array
+from mcmc_driver.errors import InputError
+from mcmc_driver.injection.channels import MAX_MASS_GEV, MIN_MASS_GEV, as_numbers
+from mcmc_driver.injection.spectra.grid import LOG10_X, REST_MASS_GEV, SPECIES, energy_shares
+from mcmc_driver.injection.spectra.table import Spectra
+
+#: Published tables that hold all of the energy overshoot by this much at most, through their bins.
+_MOST_ENERGY = 1.04
+_LOG_STEP = 0.002
+_X = np.exp(np.arange(-_LOG_STEP / 2, LOG10_X[0] * np.log(10), -_LOG_STEP))
+
+
+@dataclass(frozen=True)
+class Counted:
+    """`number` particles at each of `where`, which is x or, if `in_gev`, the kinetic energy."""
+
+    where: Array
+    number: Array
+    in_gev: bool = False
+
+
+def counted(points: ArrayLike, density: ArrayLike, variable: str = "x") -> Counted:
+    """The particles of a `density` per `variable` (x, E or log10x) at `points` in that variable.
+
+    A density in log10x is a histogram, whose last bins reach beyond their centres. Any other is linear between points.
+    """
+    nodes, values = as_numbers(points, f"A spectrum's {variable}"), as_numbers(density, f"dN/d{variable}")
+    if nodes.ndim != 1 or nodes.shape != values.shape or nodes.size < 2:
+        raise InputError(
+            f"A spectrum needs {variable} and dN/d{variable} of one length, at least 2. Give a line apart."
+        )
+    order = np.argsort(nodes)
+    nodes, values, steps = nodes[order], values[order], np.diff(nodes[order])
+    if not (steps > 0).all():
+        raise InputError(f"A spectrum has the same {variable} twice, or one that is not a number.")
+    margin = steps[[0, -1]] / 2 * (variable == "log10x")
+    edges = np.concatenate([nodes[:1] - margin[0], nodes[:-1] + steps / 2, nodes[-1:] + margin[1]])
+    if variable != "log10x":
+        return Counted(nodes, values * np.diff(edges), variable == "E")
+    # A bin that is centred on x = 1 has only its lower half.
+    return Counted(10 ** np.minimum(nodes, 9), values * np.diff(np.minimum(edges, max(nodes[-1], 0))))
+
+
+Continuum = tuple[ArrayLike, ArrayLike] | Callable[[Array, float], ArrayLike] | Counted | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spectrum:
+    """The photons and positrons of one annihilation or decay. There are as many electrons as positrons.
+
+    x is the kinetic energy over the most that a particle can have: about m in annihilation, and m/2 in a decay.
+
+    Parameters
+    ----------
+    photons, positrons
+        The arrays (x, dN/dx), or a function of x and of that greatest energy in GeV that gives dN/dx.
+    photon_lines, positron_lines
+        Pairs of x and the number of particles there.
+    """
+
+    photons: Continuum = None
+    positrons: Continuum = None
+    photon_lines: Sequence[tuple[float, float]] = ()
+    positron_lines: Sequence[tuple[float, float]] = ()
+
+    def as_channel(self, name: str) -> Spectra:
+        """Spectra whose one channel is this."""
+        lightest = 2 * REST_MASS_GEV[0] if self.positrons is not None or len(self.positron_lines) else MIN_MASS_GEV
+        return Spectra(
+            lambda _, masses: np.array([self.shares(max(mass, lightest)) for mass in masses]),
+            {name: (lightest, MAX_MASS_GEV)},
+        )
+
+    def shares(self, mass_gev: float) -> Array:
+        """The spectrum [species, x] of an annihilation at `mass_gev`."""
+        total = np.zeros((len(SPECIES), LOG10_X.size))
+        given = (self.positrons, self.positron_lines), (self.photons, self.photon_lines)
+        for species, rest_gev, (continuum, lines) in zip(SPECIES, REST_MASS_GEV, given, strict=True):
+            for part in _parts(continuum, lines, mass_gev):
+                most_gev = mass_gev - rest_gev
+                kinetic = part.where * (1 if part.in_gev else most_gev)
+                if not (np.isfinite([kinetic, part.number]).all() and min(kinetic.min(), part.number.min()) >= 0):
+                    raise InputError("A spectrum's energies and numbers must be finite and not negative.")
+                if (highest := kinetic[part.number > 0].max(initial=0)) > 1.001 * mass_gev:
+                    raise InputError(
+                        f"The spectrum has particles of {highest:.4g} GeV, and none can have over {mass_gev:.4g} GeV."
+                    )
+                total += energy_shares(species, kinetic + rest_gev, part.number * (2 if rest_gev else 1), mass_gev)
+        if total.sum() > _MOST_ENERGY:
+            raise InputError(
+                f"The spectrum carries {total.sum():.3g} times the energy that there is. Check its variable and its "
+                "normalisation, and count the positrons alone: as many electrons are added."
+            )
+        return total
+
+
+def _parts(continuum: Any, lines: Sequence[tuple[float, float]], mass_gev: float) -> list[Counted]:
+    pairs = as_numbers(lines, "The lines")
+    if pairs.size and pairs.shape[1:] != (2,):
+        raise InputError(f"Lines are a list of pairs (x, number); got {lines!r:.60}.")
+    if callable(continuum):
+        continuum = Counted(_X, as_numbers(continuum(_X, mass_gev), "dN/dx") * _X * _LOG_STEP)
+    elif not isinstance(continuum, Counted | None):
+        if not hasattr(continuum, "__len__") or len(continuum) != 2:
+            raise InputError("A continuum is the pair of arrays (x, dN/dx), or a function of x and the mass.")
+        continuum = counted(*continuum)
+    return [part for part in (continuum, Counted(*pairs.T) if pairs.size else None) if part]

@@ -1,0 +1,106 @@
+"""The options of a model, against the scalings and the limits that they must reduce to."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import emulator
+from mcmc_driver.injection.spectra.grid import LOG10_X
+from mcmc_driver.injection.spectra.mediator import through_mediator
+from mcmc_driver.injection.spectra.table import SHIPPED, spectrum
+
+
+def ratio(first, second):
+    return pytest.approx(1, abs=0.003) == first / second
+
+
+def test_dirac_and_a_fraction():
+    plain, lifetime = emulator.limit("bb", 100), emulator.limit("bb", 100, decay=True)
+    assert emulator.limit("bb", 100, dirac=True, fraction=[1, 0.1]) / plain == pytest.approx([2, 200])
+    assert emulator.limit("bb", 100, decay=True, fraction=0.1) / lifetime == pytest.approx(0.1)
+
+
+def test_the_limits_on_a_lifetime_and_on_a_fraction_agree():
+    lifetime = emulator.limit("ee", 0.1, decay=True)
+    lifetimes = np.array([1e19, 1e22, lifetime])
+    np.testing.assert_allclose(emulator.limit("ee", 0.1, lifetime=lifetimes), lifetimes / lifetime, rtol=0.005)
+    found = emulator.delta_chi2("ee", 0.1, lifetime=[[lifetime], [lifetime / 10]], fraction=[1, 0.1])
+    assert np.diag(found) == pytest.approx([2.71, 2.71], abs=0.002)
+    assert emulator.likelihoods("ee", 0.1, decay=True).delta_chi2(lifetime)[0] == pytest.approx(2.71, abs=0.002)
+    with pytest.raises(emulator.OutsideError, match="give a lifetime"):
+        emulator.limit("ee", 0.1, decay=True, fraction=1e-9)
+
+
+@given(st.sampled_from(["ee", "gammagamma", "mumu"]), st.floats(0, 5), st.floats(13, 25))
+def test_every_decay_is_in_the_domain(channel, log_mass, log_lifetime):
+    mass = 0.3 * 10**log_mass if channel == "mumu" else 2e-3 * 10 ** (1.5 * log_mass)
+    curves = emulator.likelihoods(channel, mass, lifetime=10**log_lifetime)
+    assert 0 < curves.limit_error() < 0.03
+    assert curves.limit("bayes") > curves.limit()
+
+
+def test_ratios_that_depend_on_mass():
+    def ratios(mass):
+        return {"bb": np.where(mass < 80.4, 1, 0.3), "WW": np.where(mass < 80.4, 0, 0.7)}
+
+    expected = [emulator.limit("bb", 50), emulator.limit({"bb": 0.3, "WW": 0.7}, 200)]
+    np.testing.assert_allclose(emulator.limit(ratios, [50, 200]), expected, rtol=1e-5)
+    both = emulator.limit({"ee": [1, 0], "tt": [0, 1]}, [[100], [200]])
+    assert np.isnan(both).tolist() == [[False, True], [False, False]]
+    assert ratio(both[1, 1], emulator.limit("tt", 200))
+
+
+def test_a_cross_section_that_changes():
+    plain = emulator.limit("ee", 1)
+    assert ratio(emulator.limit("ee", 1, sigmav_of_z=lambda z: 3.0), plain / 3)
+    # The CMB looks at z ≈ 600, so a slope about there changes little.
+    assert emulator.limit("ee", 1, sigmav_of_z=lambda z: 600 / (1 + z)) / plain == pytest.approx(1, abs=0.25)
+
+
+@given(st.sampled_from(["ee", "mumu", "pi0pi0", "gammagamma"]), st.floats(0, 4))
+def test_a_boost_keeps_the_share_of_the_energy(channel, log_gamma):
+    boosted = spectrum({channel: 1}, np.array([10**log_gamma]), through_mediator(SHIPPED, {channel: 1}, 1))
+    assert boosted.sum() == pytest.approx(spectrum({channel: 1}, np.array([0.5])).sum(), rel=1e-6)
+
+
+def test_a_mediator_to_photons_is_the_neutral_pion():
+    assert ratio(emulator.limit("gammagamma", 0.4, mediator=0.135), emulator.limit("pi0pi0", 0.4))
+    # A light one gives a flat box, whose energy-weighted mean is x = 2/3.
+    box = spectrum({"gammagamma": 1}, np.array([100.0]), through_mediator(SHIPPED, {"gammagamma": 1}, 0.1))
+    assert box[0, 1] @ 10**LOG10_X == pytest.approx(2 / 3, rel=0.01)
+    assert np.isnan(emulator.limit("ee", [0.5, 2], mediator=1)).tolist() == [True, False]
+
+
+def test_a_spectrum_as_lines_arrays_and_a_function():
+    assert ratio(emulator.limit(emulator.Spectrum(photon_lines=[(1, 2)]), 0.01), emulator.limit("gammagamma", 0.01))
+    x, expected = np.linspace(0, 1, 400), emulator.limit("gammagamma", 0.05, mediator=1e-4)
+    for box in ((x, 4 + 0 * x), (x[::-1], 4 + 0 * x), lambda x, mass: 4):
+        assert ratio(emulator.limit(emulator.Spectrum(photons=box), 0.05), expected)
+    assert emulator.Spectrum(positron_lines=[(1, 1)]).shares(0.002).sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "message"),
+    [
+        (emulator.Spectrum(photon_lines=[(1, 2)], positron_lines=[(0.5, 0.3)]), {}, "1.15 times the energy"),
+        (emulator.Spectrum(positron_lines=[(1, 2)]), {}, "count the positrons alone"),
+        (emulator.Spectrum(photon_lines=[(1.5, 0.1)]), {}, "none can have over"),
+        (emulator.Spectrum(photons=([0, 1], [1, np.nan])), {}, "finite and not negative"),
+        (emulator.Spectrum(photons=([0.5, 0.5], [1, 1])), {}, "same x twice"),
+        (emulator.Spectrum(photon_lines=[1, 2]), {}, "list of pairs"),
+        ("bb", {"decay": True}, "at least 18 GeV in a decay"),
+        ("ee", {"lifetime": 1e12}, r"at least 1e\+13"),
+        ("ee", {"fraction": 2}, "from 0 to 1"),
+        ("ee", {"decay": True, "dirac": True}, "not of a decay"),
+        ("ee", {"lifetime": 1e15, "fraction": 0.1}, "Give one of the two"),
+        ("mumu", {"mediator": 0.1}, "cannot decay"),
+        ("ee", {"mediator": 20}, "at least 20 GeV"),
+        ("ee", {"sigmav_of_z": lambda z: -z}, "not negative"),
+        ({"ee": [1, 0.5], "bb": [0, 0.4]}, {}, "sum to 0.9"),
+        (emulator.History([1, 2], [1, 1], [1, 1]), {}, "takes no mass"),
+    ],
+)
+def test_bad_models(source, options, message):
+    with pytest.raises(emulator.InputError, match=message):
+        emulator.limit(source, 10, **options)
