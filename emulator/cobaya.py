@@ -8,7 +8,7 @@ from cobaya.likelihood import Likelihood
 from cobaya.log import LoggedError
 
 from emulator.cmb.limits import log_likelihood
-from mcmc_driver.injection.channels import checked_ratios, closed_notes
+from mcmc_driver.injection.channels import ALIASES, checked_ratios, closed_notes
 
 #: Names of likelihoods that may not declare their type.
 _OVERLAPPING = re.compile(r"planck|camspec|hillipop|lollipop|\bbao\b|bao[._]|desi\b|desi_", re.IGNORECASE)
@@ -23,19 +23,18 @@ class EnergyInjection(Likelihood):
     """
 
     type = ("CMB", "BAO")
-    input_params: list[str]
+    #: Otherwise Cobaya would take a model outside the emulator's domain for an excluded one.
+    stop_at_error = True
     #: Fixed ratios, if there is no ``br_`` parameter.
     branching: Any = None
     dirac: bool = False
     model: str | None = None
 
-    def get_allow_agnostic(self) -> bool:
-        return True
+    def get_can_support_params(self) -> list[str]:
+        channels = [name for channel, aliases in ALIASES.items() for name in (channel, *aliases)]
+        return [*(f"dm_{name}" for name in _PARAMETERS), *(f"br_{name}" for name in channels)]
 
     def initialize_with_params(self) -> None:
-        self.input_params = [
-            n for n in self.input_params if n.startswith("br_") or n.removeprefix("dm_") in _PARAMETERS
-        ]
         if any(name.startswith("br_") for name in self.input_params) == (self.branching is not None):
             raise LoggedError(self.log, "Give either the option branching or parameters such as br_bb.")
 

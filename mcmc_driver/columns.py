@@ -32,17 +32,18 @@ def read_rows(
 ) -> list[tuple[int, dict[str, str]]]:
     """The line number and the cells of each row. `names` gives each column's other names.
 
-    The header is the first line that names all columns but the `optional` ones, and it shows the separator.
-    Lines above it, comments, empty rows and other columns are passed over.
+    The header names all columns but the `optional` ones, and it shows the separator. A title may name them too, so
+    it is the last such line above the rows. Lines above it, comments, empty rows and other columns are passed over.
     """
     known = {_plain(alias): name for name, aliases in names.items() for alias in (name, *aliases)}
     required, lines = names.keys() - set(optional), read_text(path).splitlines()
-    headers = (
-        (start, separator, [known.get(_plain(cell), "") for cell in _cells(line.lstrip("# "), separator)])
-        for start, line in enumerate(lines[:1000], 1)
-        for separator in _SEPARATORS
-    )
-    start, separator, header = next((found for found in headers if required <= set(found[2])), (0, "", []))
+    start, separator, header = 0, "", list[str]()
+    for number, line in enumerate(lines[:1000], 1):
+        splits = ((by, [known.get(_plain(cell), "") for cell in _cells(line.lstrip("# "), by)]) for by in _SEPARATORS)
+        if found := next((split for split in splits if required <= set(split[1])), None):
+            start, (separator, header) = number, found
+        elif start and line.strip()[:1] not in "#":
+            break
     if not start:
         raise NoHeaderError(
             f"{path} has no header line with the columns {', '.join(name for name in names if name in required)}."
@@ -67,7 +68,7 @@ def read_rows(
     return rows
 
 
-def _number(cell: str) -> float:
+def number(cell: str) -> float:
     """Also with a decimal comma, or with Fortran's exponent."""
     return float(cell.replace(",", ".").lower().replace("d", "e"))
 
@@ -82,7 +83,7 @@ def read_numbers(path: Path, names: Mapping[str, Sequence[str]], optional: Colle
             if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
                 raise InputError(f"{path}, line {line}: the comma in {cell} is ambiguous. Write decimals with a point.")
             try:
-                column.append(_number(cell))
+                column.append(number(cell))
             except ValueError:
                 raise InputError(f"{path}, line {line}: {name} must be a number; got {cell!r:.40}.") from None
     return {name: np.array(column) for name, column in columns.items()}
@@ -96,7 +97,7 @@ def read_block(path: Path, skip: int = 0) -> tuple[str, Array]:
         try:
             # A comma separates cells unless something else does.
             cells = re.split(r",?[\s;|]+", text) if re.search(r"[\s;|]", text) else text.split(",")
-            rows.append([_number(cell) for cell in cells])
+            rows.append([number(cell) for cell in cells])
         except ValueError:
             if text and len(rows) > skip:
                 raise InputError(f"{path}, line {number} is not a row of numbers: {text!r:.60}.") from None

@@ -16,6 +16,6 @@ if __name__ == "__main__":
     parser.add_argument("--work", type=Path, default=Path("build/held_out"), help="where a run resumes from")
     parser.add_argument("--workers", type=int, default=2)
     options = parser.parse_args()
-    print(run_scan(Settings(held_out_plan(), engine="newton", seed=31415), options.work, workers=options.workers))
+    print(run_scan(Settings(held_out_plan(), engine="newton", seed=16180), options.work, workers=options.workers))
     table = pd.read_parquet(options.work)
     write_labels(shipped("held_out.parquet"), table, {**table.attrs, "script": "scripts/build_held_out.py"})

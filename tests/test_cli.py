@@ -96,7 +96,7 @@ def test_decays_and_their_plots(run):
 
 def test_outside_the_domain_the_command_in_the_message_answers(run, packages_path):
     """A spike is narrower than any history of the training. CLASS finds about the limit of a broader one."""
-    Path("my spike.csv").write_text("z,dxe_dz,dTg_dz\n497,0,0\n500,1e-4,0\n503,0,0")
+    Path("my spike.csv").write_text("z,dxe_dz,dTg_dz\n496,0,0\n497,0,0\n500,1e-4,0\n503,0,0\n504,0,0")
     command = run("limit --history 'my spike.csv' --format json", 2).err.partition("it: dmlimits ")[2]
     (row,) = json.loads(run(command).out)["rows"]
     assert 3e-4 * row["scale"] == pytest.approx(emulator.limit(burst(500, 0.04, 0)), rel=0.05)

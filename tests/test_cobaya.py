@@ -22,6 +22,11 @@ def test_annihilation_beside_another_likelihood():
     assert fit.loglike({"dm_mass": 50, "br_bb": 0.4})[0] == -np.inf
 
 
+def test_a_model_that_has_no_value_stops_the_fit():
+    with pytest.raises(emulator.InputError, match="sum to"):
+        model({"dm_mass": 100, "dm_sigmav": 1e-25, "br_bb": {"prior": {"min": 0, "max": 1}}}).loglike([0.4])
+
+
 def test_a_decay():
     fit = model({"dm_mass": 0.1, "dm_lifetime": {"prior": {"min": 1e20, "max": 1e27}}}, {"branching": "ee"})
     assert fit.loglike([emulator.limit("ee", 0.1, decay=True)])[0] == pytest.approx(-2.71 / 2, abs=0.002)
@@ -29,6 +34,7 @@ def test_a_decay():
 
 class Sky(Likelihood):
     type = "CMB"
+    input_params = ("dm_mass",)
 
 
 @pytest.mark.parametrize("other", [{"mine": Sky}, {"my_planck": lambda dm_mass: 0}])

@@ -44,7 +44,7 @@ def test_a_history_however_it_is_saved(tmp_path_factory, separator, order, choic
     ("change", "message"),
     [
         (lambda c: c | {"dxe_dz": -c["dxe_dz"]}, "counted positive"),
-        (lambda c: c | {"dTg_dz": np.where(Z > 500, np.nan, 1)}, "nan at z = 526"),
+        (lambda c: c | {"dTg_dz": np.where(Z > 500, np.nan, 1)}, "nan at z = 529"),
         (lambda c: c | {"z": np.where(Z < 5, 4, Z)}, "redshift 4 is there twice"),
         (lambda c: {name: values[Z < 800] for name, values in c.items()}, "too narrow"),
         (lambda c: {name: values[(Z < 200) | (Z > 900)] for name, values in c.items()}, "gap from z = 19"),
@@ -112,10 +112,10 @@ def test_tables_of_ratios_and_of_the_cross_section(run):
     "header", ["", "# Log10(x=Ekin/mDM)   dn/dlogx   gammas\tpythia8 spectra at source", "x,dN/dx", "E [GeV]  dN/dE"]
 )
 def test_two_columns(run, header):
-    """dN/dx = 8 (1 − x), in MadDM's hundred bins."""
+    """dN/dx = 8 (1 − x), in MadDM's hundred bins or at even steps."""
     log_x = np.arange(-8.955, 0, 0.09)
-    x = 10**log_x
-    columns = {"x": (x, 8 * (1 - x)), "E": (10 * x, 0.8 * (1 - x))}.get(
+    x, even = 10**log_x, np.linspace(0, 1, 100)
+    columns = {"x": (even, 8 * (1 - even)), "E": (10 * even, 0.8 * (1 - even))}.get(
         header[:1], (log_x, 8 * (1 - x) * x * np.log(10))
     )
     np.savetxt("a.dat", np.transpose(columns), header=header, comments="", delimiter="," if "," in header else "  ")

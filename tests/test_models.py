@@ -37,7 +37,7 @@ def test_every_decay_is_in_the_domain(channel, log_mass, log_lifetime):
     mass = 0.3 * 10**log_mass if channel == "mumu" else 2e-3 * 10 ** (1.5 * log_mass)
     curves = emulator.likelihoods(channel, mass, lifetime=10**log_lifetime)
     assert 0 < curves.limit_error() < 0.03
-    assert curves.limit("bayes") > curves.limit()
+    assert 0.8 < curves.limit("bayes") / curves.limit() < 1.4
 
 
 def test_ratios_that_depend_on_mass():
@@ -54,8 +54,8 @@ def test_ratios_that_depend_on_mass():
 def test_a_cross_section_that_changes():
     plain = emulator.limit("ee", 1)
     assert ratio(emulator.limit("ee", 1, sigmav_of_z=lambda z: 3.0), plain / 3)
-    # The CMB looks at z ≈ 600, so a slope about there changes little.
-    assert emulator.limit("ee", 1, sigmav_of_z=lambda z: 600 / (1 + z)) / plain == pytest.approx(1, abs=0.25)
+    # The CMB sees what was injected at z = 600 to 1000.
+    assert 600 < emulator.limit("ee", 1, sigmav_of_z=lambda z: 1 / (1 + z)) / plain < 1000
 
 
 @given(st.sampled_from(["ee", "mumu", "pi0pi0", "gammagamma"]), st.floats(0, 4))

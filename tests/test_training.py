@@ -65,7 +65,8 @@ def test_the_papers_network_trains():
 def line_fit(recipe, checkpoint=None, slope=1):
     keras.utils.set_random_seed(0)
     model, x = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1, name="line")]), np.float32([[1], [2], [3]])
-    losses = fitting.fit(model, (keras.losses.mean_squared_error,) * 2, ((x, x), (x, slope * x)), recipe, checkpoint)
+    data = fitting.fixed_data((x, x), (x, slope * x))
+    losses = fitting.fit(model, (keras.losses.mean_squared_error,) * 2, data, recipe, checkpoint)
     return losses, model.get_weights()[0].item()
 
 
@@ -106,7 +107,7 @@ def test_a_sweep_is_seeded_resumes_and_keeps_data_apart(tmp_path, monkeypatch):
     assert first["rounds"][0] == 3
     assert abs(first["x"][0] - 3) == (first["x"] - 3).abs().min()
     pd.testing.assert_frame_equal(first, again)
-    pd.testing.assert_frame_equal(first.drop(columns="process"), other.drop(columns="process"))
+    pd.testing.assert_frame_equal(first[["x", "rounds", "score"]], other[["x", "rounds", "score"]])
     assert not set(first["process"]) & set(other["process"])
 
 

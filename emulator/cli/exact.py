@@ -76,10 +76,7 @@ def add_scan(command: add.Parser) -> None:
     )
     command.add_argument("--engine", help="response, newton or montepython, in place of the settings' own")
     add.add_dataset(command, None)
-    add.add_workers(command)
-    where = command.add_mutually_exclusive_group()
-    where.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler that is running already")
-    where.add_argument("--cluster", type=str.lower, choices=("slurm", "pbs"), help="submit the workers as batch jobs")
+    add.add_workers(command, cluster=True)
     add.add_format(command)
 
 

@@ -29,6 +29,12 @@ def any_path(text: str) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib's raises for an unknown user)
 
 
+def folder(text: str) -> Path:
+    if (path := any_path(text)).is_file():
+        raise argparse.ArgumentTypeError(f"{path} is a file; give a folder")
+    return path
+
+
 def new_file(text: str) -> Path:
     """A path that can be written, checked before any work is done."""
     path = any_path(text)
@@ -95,7 +101,13 @@ def add_dataset(command: Parser, default: str | None = PLANCK2018.name, *, respo
         )
 
 
-def add_workers(command: Parser) -> None:
+def add_workers(command: Parser, *, cluster: bool = False) -> None:
     command.add_argument(
         "--workers", type=whole_number(1, 10_000), help="processes of one thread (default: one for each core)"
     )
+    if cluster:
+        where = command.add_mutually_exclusive_group()
+        where.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler that is running already")
+        where.add_argument(
+            "--cluster", type=str.lower, choices=("slurm", "pbs"), help="submit the workers as batch jobs"
+        )

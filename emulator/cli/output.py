@@ -20,6 +20,7 @@ _STYLES = {
     **dict.fromkeys(("mass_GeV", "z", *COSMOLOGY), ".6g"),
     **dict.fromkeys(("relative_error", "mean", "median", "worst", "loss", "score", "learning_rate"), ".4f"),
     **dict.fromkeys(("covered", "width", "seconds"), ".2f"),
+    **dict.fromkeys(("mass_keV", "hours", "mass_above_keV", "mass_below_keV", "auc", "auc_error"), ".4g"),
 }
 
 
@@ -35,6 +36,11 @@ class Result:
     #: Columns that only CSV and JSON have room for.
     details: dict[str, Any] = field(default_factory=dict)
     packages: tuple[str, ...] = ()
+
+
+def columns_of(table: Any) -> dict[str, Any]:
+    """The columns of a pandas table."""
+    return {name: column.to_numpy() for name, column in table.items()}
 
 
 def _cells(columns: dict[str, Any]) -> dict[str, list[Any]]:
@@ -65,7 +71,9 @@ def _text(name: str, value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return format(value, ".3f" if "chi2" in name else _STYLES.get(name, ".3e"))
+        return format(
+            value, ".3f" if "chi2" in name or (name.startswith("p_") and "ann" not in name) else _STYLES.get(name, ".3e")
+        )
     return "-" if value is None else str(value)
 
 

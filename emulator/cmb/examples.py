@@ -17,7 +17,7 @@ from mcmc_driver.scans.table import histories, read_labels
 
 #: A target is [point, column]. `LARGEST` is the greatest size at which its model has a label, or 0 if that is unknown.
 SIZE, DELTA_CHI2, WEIGHT, LARGEST, SHIFTS = 0, 1, 2, 3, slice(4, None)
-_POINTS = 9
+_POINTS = 6
 #: An exact label counts as this many of the response engine's, so that it corrects them.
 _EXACT_WEIGHT = 4.0
 _HIGHEST_DELTA_CHI2 = 2000.0

@@ -1,7 +1,7 @@
 """What the network sees of a history, and whether training saw any like it.
 
 A history is split into its size, a weighted sum that is about 1 at Planck's limit, and its shape, the history
-over its size. The input is the shape's two terms in bins of redshift, compressed and z-scored: (bins, 2).
+over its size. The input is the shape's two terms in bins of redshift, compressed and standardised: (bins, 2).
 """
 
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ from mcmc_driver.injection.history import FINE_ONE_PLUS_Z, ONE_PLUS_Z, History
 _HEADROOM = 2.0
 #: It may be this much farther from the features' mean than the farthest in training.
 _ROOM = 1.5
+#: The σ of a bin, as a share of the stretched range of redshift. Narrower bins need more labels for the same error.
+_BIN_WIDTH = 0.04
 
 
 @cache
@@ -41,12 +43,13 @@ def on_grid(history: History) -> tuple[Array, Array]:
 class Encoder:
     """`kernel` [term, z, bin] gives the bins, and `weights` [term, z] the size. `fit_encoder` makes one.
 
-    A bin b of the shape becomes asinh(b / `knee`), which is its logarithm if `knee` is far below it.
+    A bin of the shape, plus `floor`, is raised to `power`. The power 0 stands for the logarithm.
     """
 
     weights: Array
     kernel: Array
-    knee: Array
+    floor: Array
+    power: Array
     mean: Array
     spread: Array
     #: The domain: a shape stays below `envelope` [term, z], and its features times `whitening` are shorter than 1.
@@ -58,7 +61,7 @@ class Encoder:
         terms, peaks = on_grid(history)
         size = _size(terms, self.weights)
         bins = _binned(terms, self.kernel) / np.where(size > 0, size, 1)[:, None, None]
-        features = (np.arcsinh((bins / self.knee).clip(0, 1e30), dtype=np.float32) - self.mean) / self.spread
+        features = (_compressed(bins, self.floor, float(self.power)) - self.mean) / self.spread
         distance = features.reshape(len(size), len(self.whitening)) @ self.whitening
         below = (peaks <= size[:, None, None] * self.envelope).all(axis=(1, 2))
         return size, features, below & (np.einsum("ij,ij->i", distance, distance) < 1)
@@ -72,11 +75,17 @@ def _binned(terms: Array, kernel: Array) -> Array:
     return (terms.swapaxes(0, 1) @ kernel).transpose(1, 2, 0)
 
 
+def _compressed(bins: Array, floor: Array, power: float) -> Array:
+    lifted = (bins.clip(0, 1e30) + floor).astype(np.float32)
+    return lifted**power if power else np.log(lifted)
+
+
 def fit_encoder(history: History, bins: int, *, plain: bool) -> Encoder:
     """The encoder for histories like these.
 
-    `plain` bins are the paper's: means over even steps in ln(1+z), of which the network sees the logarithm. The
-    others overlap as triangles, are narrowest near recombination, and weight each redshift by its effect.
+    `plain` bins are the paper's: means over even steps in ln(1+z), of which the network sees the z-scored
+    logarithm. The others are Gaussians that are narrowest near recombination and weight each redshift by its effect.
+    The network sees their square roots on one scale, so that a bin with little effect stays small.
     """
     from scipy.ndimage import maximum_filter1d
 
@@ -90,18 +99,21 @@ def fit_encoder(history: History, bins: int, *, plain: bool) -> Encoder:
         kernel = np.stack([np.clip(half + 0.5 - from_centre, 0, 1) / (2 * half)] * 2)
     else:
         stretched = np.log(ONE_PLUS_Z.clip(5, 1700)) / 0.25 + ONE_PLUS_Z.clip(5, 1700) / 55
-        position = (stretched - stretched[0]) / np.ptp(stretched) * (bins - 1)
-        kernel = weights[..., None] * np.maximum(1 - np.abs(position[:, None] - np.arange(bins)), 0)
+        position = (stretched - stretched[0]) / np.ptp(stretched)
+        distance = (position[:, None] - np.linspace(0.03, 0.95, bins)) / _BIN_WIDTH
+        kernel = weights[..., None] * np.exp(-(distance**2) / 2)
     terms = on_grid(history)[0]
     shapes = terms / _size(terms, weights)[:, None, None]
     binned = _binned(shapes, kernel)
-    knee = np.maximum(binned.mean(axis=0) * (1e-9 if plain else 2), 1e-100)
-    compressed = np.arcsinh(binned / knee)
-    mean, spread = compressed.mean(axis=0), compressed.std(axis=0) + 1e-3
-    features = ((compressed - mean) / spread).reshape(len(terms), -1)
-    variances, axes = np.linalg.eigh(features.T @ features / len(terms))
+    floor, power = (np.maximum(1e-9 * binned.mean(axis=0), 1e-30), 0) if plain else (np.array(1e-3), 0.5)
+    compressed = _compressed(binned, floor, power).astype(float)
+    mean, own_spread = compressed.mean(axis=0), compressed.std(axis=0) + 1e-3
+    spread = own_spread if plain else np.full_like(mean, own_spread.max())
+    scores = ((compressed - mean) / own_spread).reshape(len(terms), -1)
+    variances, axes = np.linalg.eigh(scores.T @ scores / len(terms))
     whitening = axes / np.sqrt(np.maximum(variances, 0) + 0.01)
-    whitening /= _ROOM * np.linalg.norm(features @ whitening, axis=1).max(initial=1)
+    whitening /= _ROOM * np.linalg.norm(scores @ whitening, axis=1).max(initial=1)
+    whitening *= (spread / own_spread).reshape(-1, 1)
     envelope = _HEADROOM * maximum_filter1d(shapes.max(axis=0), 5)
     mean, spread, whitening = (values.astype(np.float32) for values in (mean, spread, whitening))
-    return Encoder(weights, kernel, knee, mean, spread, envelope, whitening)
+    return Encoder(weights, kernel, floor, np.array(power), mean, spread, envelope, whitening)

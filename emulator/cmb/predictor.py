@@ -34,7 +34,10 @@ class Curves:
 
 @dataclass(frozen=True)
 class Predictor:
-    """The encoder, the weights by ``layer/weight``, and the header that `training` gives them."""
+    """The encoder, the weights by ``layer/weight``, and the header that `training` gives them.
+
+    Beside Keras's layers there is ``novelty``, which whitens the last hidden layer as it was in training.
+    """
 
     architecture: Architecture
     encoder: Encoder
@@ -47,7 +50,12 @@ class Predictor:
 
     def curves(self, history: History) -> Curves:
         size, features, inside = self.encoder(history)
-        outputs = self.outputs(np.where(inside[:, None, None], features, 0))
+        last = self.last_layer(np.where(inside[:, None, None], features, 0))
+        outputs, whitened = self._linear("curve", last), self._linear("novelty", last)
+        # The network learns its error from labels that it fits, so that alone misses what is new to it.
+        own_power, novelty_power = self.header["error_powers"]
+        outputs[:, curve.ERROR] *= own_power
+        outputs[:, curve.ERROR.start] += novelty_power * np.log1p(np.einsum("ij,ij->i", whitened, whitened))
         table = curve.tabulated(outputs[:, curve.CURVE])
         # A curve holds as far as its labels went, and no farther than it rises.
         falls = (np.diff(table, append=-np.inf) < 0) & (table > LEVELS["two-sided"] / 2)
@@ -57,6 +65,9 @@ class Predictor:
 
     def outputs(self, features: Array) -> Array:
         """The network alone, on `features` [history, bin, term]."""
+        return self._linear("curve", self.last_layer(features))
+
+    def last_layer(self, features: Array) -> Array:
         x, paper = features, self.architecture.paper
         for index in range(len(self.architecture.filters)):
             taps = [x[:, tap : x.shape[1] - WIDTH + 1 + tap : 1 if paper else 2] for tap in range(WIDTH)]
@@ -65,7 +76,7 @@ class Predictor:
         x = x.reshape(len(x), x.shape[1] * x.shape[2])
         for index in range(len(self.architecture.dense)):
             x = self._hidden(f"dense{index}", x)
-        return self._linear("curve", x)
+        return x
 
     def _hidden(self, layer: str, x: Array) -> Array:
         x = self._linear(layer, x)

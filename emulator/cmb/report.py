@@ -9,6 +9,7 @@ from emulator.cmb import curve
 from emulator.cmb.examples import Labels
 from emulator.cmb.likelihoods import emulate
 from emulator.cmb.predictor import Predictor
+from mcmc_driver.arrays import Array
 from mcmc_driver.injection.models import histories_as_models
 from mcmc_driver.rules import LEVELS, crossing
 
@@ -44,19 +45,32 @@ def compared(predictor: Predictor, labels: Labels) -> pd.DataFrame:
 def with_calibrated_errors(predictor: Predictor, validation: Labels) -> Predictor:
     """`predictor` with the least error estimate that covers `_COVERAGE` of the bulk labels, and of the exact ones."""
 
-    def with_errors(factor: float, label_error: float) -> Predictor:
-        return replace(predictor, header=predictor.header | {"error_factor": factor, "label_error": label_error})
+    def with_errors(factor: float, powers: list[float], label_error: float) -> Predictor:
+        errors = {"error_factor": factor, "error_powers": powers, "label_error": label_error}
+        return replace(predictor, header=predictor.header | errors)
 
     # An estimate this small turns no model away.
-    rows = compared(with_errors(1e-6, 0), validation).dropna(subset="emulated")
-    slope = np.hypot(4, rows["emulated"])
-    misfit, own = (rows["emulated"] - rows["delta_chi2"]).abs() / slope, rows["estimate"] / 1e-6 / slope
+    tiny, trials = 1e-15, ([0.0, 0.0], [1.0, 0.0], [0.0, 1.0])
+    rows, *others = (compared(with_errors(tiny, powers, 0), validation).dropna(subset="emulated") for powers in trials)
     bulk = ~rows["exact"] | rows["exact"].all()
-    factor = float((misfit / own)[bulk].quantile(_COVERAGE)) if bulk.any() else 100.0
+    if not bulk.any():
+        return with_errors(100.0, [1.0, 1.0], _LABEL_ERROR)
+    slope = np.hypot(4, rows["emulated"])
+    misfit, own = (rows["emulated"] - rows["delta_chi2"]).abs() / slope, rows["estimate"] / tiny / slope
+    signs = np.log(np.column_stack([other["estimate"] / rows["estimate"] for other in others]))
+    powers = _powers(signs[bulk], np.log(misfit / own + 1e-3)[bulk].to_numpy())
+    own *= np.exp(signs @ powers)
+    factor = float((misfit / own)[bulk].quantile(_COVERAGE))
     if rows["exact"].sum() < _FEWEST_EXACT:
-        return with_errors(factor, _LABEL_ERROR)
+        return with_errors(factor, powers, _LABEL_ERROR)
     unexplained = np.sqrt((misfit**2 - (factor * own) ** 2).clip(lower=0))[rows["exact"]]
-    return with_errors(factor, max(float(unexplained.quantile(_COVERAGE)), _LABEL_ERROR / 4))
+    return with_errors(factor, powers, max(float(unexplained.quantile(_COVERAGE)), _LABEL_ERROR / 4))
+
+
+def _powers(signs: Array, log_misfit: Array) -> list[float]:
+    """The slopes of `log_misfit` against the logarithms of two `signs` of error. Few labels leave them near ½."""
+    centred = signs - signs.mean(axis=0)
+    return np.linalg.solve(centred.T @ centred + 20 * np.eye(2), centred.T @ log_misfit + 10).clip(0, 1.5).tolist()
 
 
 def error_table(rows: pd.DataFrame) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 """Training the emulator on labels, and the sweep that chooses its network."""
 
 import os
-import time
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -18,7 +17,7 @@ from emulator.cmb.features import Encoder, fit_encoder
 from emulator.cmb.network import build_network, label_loss, loss_of
 from emulator.cmb.predictor import Predictor
 from emulator.cmb.report import with_calibrated_errors
-from emulator.scaffold.fit import Examples, examples_key, export_weights, fit, import_weights
+from emulator.scaffold.fit import Examples, export_weights, fit, fixed_data, import_weights, in_batches
 from emulator.scaffold.recipe import Recipe
 from mcmc_driver.arrays import Array
 from mcmc_driver.batch import fingerprint
@@ -64,7 +63,7 @@ def _fitted(
     start[curve.REACH], start[curve.CURVE.start] = np.log(size.max()) + start[curve.GAIN], 0.7
     start[curve.ERROR.start] = 2
     model.get_layer("curve").bias.assign(start)
-    return model, fit(model, (loss_of(architecture), label_loss), splits, recipe, checkpoint)
+    return model, fit(model, (loss_of(architecture), label_loss), fixed_data(*splits), recipe, checkpoint)
 
 
 def train(labels: Labels, architecture: Architecture, recipe: Recipe, checkpoint: Path | None = None) -> Predictor:
@@ -82,9 +81,17 @@ def train(labels: Labels, architecture: Architecture, recipe: Recipe, checkpoint
     }
     predictor = Predictor(architecture, encoder, export_weights(model), header)
     features, targets = splits[0]
-    reached = targets[..., SIZE].max(axis=1) * np.exp(predictor.outputs(features)[:, curve.GAIN])
+    predictor.weights.update(_novelty(in_batches(predictor.last_layer, features, size=1024)))
+    gain = in_batches(predictor.outputs, features, size=1024)[:, curve.GAIN]
+    reached = targets[..., SIZE].max(axis=1) * np.exp(gain)
     header["largest_reach"] = float(np.quantile(reached, 0.99))
     return with_calibrated_errors(predictor, labels.split("validation"))
+
+
+def _novelty(last_layer: Array) -> dict[str, Array]:
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(last_layer.T)))
+    kernel = axes / np.sqrt(np.maximum(variances, 0) + 1e-5 * variances.mean() + 1e-12)
+    return {"novelty/kernel": kernel.astype("f4"), "novelty/bias": -(last_layer.mean(axis=0) @ kernel).astype("f4")}
 
 
 def network_of(values: dict[str, Any], recipe: Recipe) -> tuple[Architecture, Recipe]:
@@ -95,10 +102,10 @@ def network_of(values: dict[str, Any], recipe: Recipe) -> tuple[Architecture, Re
 
 
 def _trial(splits: tuple[Examples, Examples], recipe: Recipe, values: dict[str, Any], rounds: int) -> dict[str, float]:
-    began, (architecture, own) = time.perf_counter(), network_of(values, replace(recipe, rounds=rounds))
+    architecture, own = network_of(values, replace(recipe, rounds=rounds))
     loss, cost = min(_fitted(splits, architecture, own)[1]["validation"]), architecture.multiplications()
     score = loss * (1 + cost / _MULTIPLICATIONS)
-    return {"loss": loss, "multiplications": cost, "score": score, "seconds": time.perf_counter() - began}
+    return {"loss": loss, "multiplications": cost, "score": score}
 
 
 def tune(labels: Labels, folder: Path, recipe: Recipe) -> pd.DataFrame:
@@ -107,7 +114,7 @@ def tune(labels: Labels, folder: Path, recipe: Recipe) -> pd.DataFrame:
 
     splits = _prepared(labels, Architecture())[2]
     key = fingerprint(
-        examples_key(*splits), replace(recipe, rounds=0), Path(__file__).with_name("network.py").read_bytes()
+        fixed_data(*splits).key, replace(recipe, rounds=0), Path(__file__).with_name("network.py").read_bytes()
     )
     return sweep(partial(_trial, splits, recipe), SPACE, folder, key, most_rounds=recipe.rounds, seed=recipe.seed + 1)
 

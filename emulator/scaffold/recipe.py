@@ -1,6 +1,14 @@
-"""How a network is fitted."""
+"""How a network is fitted, and the TOML file that says so."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
+
+from mcmc_driver.entries import Entries
+from mcmc_driver.errors import InputError
+
+_RATES = {"learning_rate": (1e-7, 1), "weight_decay": (0, 10)}
+_COUNTS = ("batch", "rounds", "steps", "patience")
+RECIPE_KEYS = (*_RATES, *_COUNTS)
 
 
 @dataclass(frozen=True)
@@ -15,3 +23,30 @@ class Recipe:
     patience: int = 20
     weight_decay: float = 0.02
     seed: int = 0
+    #: The last learning rate over the first.
+    final_share: float = 0.0
+    beta_2: float = 0.99
+    amsgrad: bool = False
+    #: Whether XLA compiles a step, which on a CPU is quicker for small layers and slower for images.
+    compiled: bool = True
+
+
+def recipe_in(entries: Entries, default: Recipe) -> Recipe:
+    changes = {key: entries.number(key, *bounds, getattr(default, key)) for key, bounds in _RATES.items()}
+    return replace(
+        default, **changes, **{key: entries.number(key, 1, 10_000, getattr(default, key), int) for key in _COUNTS}
+    )
+
+
+def layer_sizes(entries: Entries, default: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The `filters` and the `dense` widths in `entries`, or those of the architecture `default`."""
+    filters, dense = (tuple(entries.get(key, list, getattr(default, key))) for key in ("filters", "dense"))
+    if not all(len(sizes) <= 8 and all(type(n) is int and 0 < n <= 4096 for n in sizes) for sizes in (filters, dense)):
+        raise InputError("filters and dense are lists of up to 8 whole numbers from 1 to 4096.")
+    return filters, dense
+
+
+def network_text(architecture: Any, recipe: Recipe) -> str:
+    """The TOML file of what a sweep chooses."""
+    sizes = f"filters = {list(architecture.filters)}\ndense = {list(architecture.dense)}"
+    return f"{sizes}\nlearning_rate = {recipe.learning_rate}\n"

@@ -10,6 +10,7 @@ import math
 import multiprocessing
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stdout
@@ -32,12 +33,13 @@ def _result(trial: Trial, values: dict[str, Any], rounds: int, path: Path) -> di
         context = multiprocessing.get_context("forkserver")
         context.set_forkserver_preload(["keras"])
         with ProcessPoolExecutor(1, context) as pool:
+            began = time.perf_counter()
             try:
                 figures = pool.submit(trial, values, rounds).result()
             except ComputationError:
                 figures = {"score": math.inf}
         with atomic(path) as scratch:
-            scratch.write_text(json.dumps(figures))
+            scratch.write_text(json.dumps(figures | {"seconds": time.perf_counter() - began}))
     return json.loads(path.read_text())
 
 

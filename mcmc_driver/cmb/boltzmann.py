@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
 
 from mcmc_driver.arrays import Array
 from mcmc_driver.cmb.theory import COSMOLOGY, Layout
@@ -24,10 +23,19 @@ from mcmc_driver.storage import atomic
 
 #: Planck's baseline: one neutrino of 0.06 eV, and N_eff = 3.046.
 MODEL = {"N_ur": 2.0328, "N_ncdm": 1, "m_ncdm": 0.06, "recombination": "HyRec"}
-#: With the default l_logstep, 1.12, rounding flips the multipole grid and χ² jumps by 0.1. With the default
-#: reionization_sampling, 0.01, CLASS can step over the onset of reionisation in gas that is partly ionised
-#: already, and err by 15% below ℓ = 20. A coarser table widens the smoothing that makes it slow down in time.
-PRECISION = {"l_logstep": 1.1207, "l_linstep": 25, "reionization_sampling": 0.1}
+PRECISION = {
+    # With the default, 1.12, rounding flips the multipole grid and χ² jumps by 0.1.
+    "l_logstep": 1.1207,
+    "l_linstep": 25,
+    # With the defaults, CLASS can step over the onset of reionisation in gas that is partly ionised already, and
+    # err by 4 in χ². These two widen the smoothing that makes it slow down in time.
+    "reionization_sampling": 0.1,
+    "thermo_rate_smoothing_radius": 150,
+    # The default steps scatter χ² by 0.03 from one history to the next.
+    "perturbations_sampling_stepsize": 0.05,
+    # The default cuts off the tail of the visibility, which injection lifts. That moves χ² by up to 0.1.
+    "neglect_CMB_sources_below_visibility": 2e-4,
+}
 TIME_LIMIT_S = 300.0
 
 #: CLASS takes a history as a table of multiples of an annihilation rate, the carrier (m³/s/J). Above
@@ -69,8 +77,8 @@ class Boltzmann:
 
 
 def spectra_settings(l_max: int) -> dict[str, Any]:
-    """What makes CLASS give lensed spectra. Lensing needs the multipoles up to Planck's, whatever `l_max` is."""
-    return {"output": "tCl,pCl,lCl", "lensing": "yes", "non_linear": "halofit", "l_max_scalars": max(l_max, 2508)}
+    """What makes CLASS give lensed spectra. Lensing at Planck's multipoles needs those beyond, whatever `l_max` is."""
+    return {"output": "tCl,pCl,lCl", "lensing": "yes", "non_linear": "halofit", "l_max_scalars": max(l_max, 3000)}
 
 
 def background_table(cosmology: Array, history: History | None = None) -> dict[str, Array]:
@@ -92,13 +100,15 @@ def background_table(cosmology: Array, history: History | None = None) -> dict[s
 def deposition_table(history: History, omega_cdm: float) -> Array:
     """The rows of CLASS's χ file: z, heat, Lyα, H ionisation, He ionisation and continuum.
 
-    The deposited power is that of the reference cosmology, whatever `omega_cdm` is.
+    The deposited power is that of the reference cosmology, whatever `omega_cdm` is. A row is the mean over its step,
+    so a narrower spike keeps its energy.
     """
     epoch = epoch_at(_TABLE_ONE_PLUS_Z)
     density_ev_cm3 = const.CRITICAL_DENSITY_EV_CM3 * omega_cdm * _TABLE_ONE_PLUS_Z**3
     carrier_ev_cm3_s = density_ev_cm3**2 * _CARRIER * 1e6 * const.JOULE_PER_EV
-    terms = PchipInterpolator(np.log1p(history.z), [history.dxe_dz, history.dtg_dz_k], 1, extrapolate=False)
-    ionisation, heat = np.nan_to_num(terms(np.log(_TABLE_ONE_PLUS_Z))) * power_per_term(epoch) / carrier_ev_cm3_s
+    half_step = np.sqrt(_TABLE_ONE_PLUS_Z[1] / _TABLE_ONE_PLUS_Z[0])
+    terms = history.means(np.append(_TABLE_ONE_PLUS_Z / half_step, _TABLE_ONE_PLUS_Z[-1] * half_step))
+    ionisation, heat = terms * power_per_term(epoch) / carrier_ev_cm3_s
     none = np.zeros_like(heat)
     return np.column_stack([_TABLE_ONE_PLUS_Z - 1, heat, none, ionisation, none, none])
 

@@ -20,9 +20,8 @@ EDGES = np.geomspace(3, 1651, 373)
 CENTRES = np.sqrt(EDGES[1:] * EDGES[:-1])
 STEP = float(np.log(EDGES[1] / EDGES[0]))
 
-#: The higher levels make α = F α_B(T_g) (T_γ / T_g)^p. F and p follow HyRec, which drops them below z = 16.
-_MULTILEVEL = np.where(CENTRES > 17, 1.115, 1.0)
-_MULTILEVEL_INDEX = np.where(CENTRES > 17, 0.045 + 0.25 * (CENTRES / 1000) ** 2, 0.0)
+#: HyRec (Lee & Ali-Haïmoud 2020) drops the higher levels below this temperature of the CMB.
+_COLDEST_EV = 0.004
 _DEPTH_AT_LIMIT = 0.008
 
 
@@ -37,15 +36,31 @@ def step_sources(history: History) -> Array:
     return history.means(EDGES) * np.diff(EDGES)
 
 
+def _higher_levels(one_plus_z: float | Array, warmth: float | Array) -> Array:
+    """The factor on α_B at ln(T_g / T_γ) = `warmth`. It follows HyRec's effective rates to 0.2%."""
+    log_z = np.log(one_plus_z / 100)
+    slope = -0.0661 - 0.00755 * log_z - 4.8e-6 * one_plus_z
+    return np.exp(0.0876 + 0.0155 * log_z + 6.1e-6 * one_plus_z + warmth * (slope + 0.0146 * warmth))
+
+
+def _recombination_cm3_s(one_plus_z: float, cmb_k: float, gas_k: Array) -> Array:
+    """α as HyRec has it. Beyond T_g = 10 T_γ it extends its table as a cubic in T_γ / T_g, and so does this."""
+    if cmb_k * const.BOLTZMANN_EV_K < _COLDEST_EV:
+        return case_b_cm3_s(gas_k)
+    beyond = np.minimum(10 * cmb_k / gas_k - 1, 0)
+    warmth = np.minimum(np.log(gas_k / cmb_k), np.log(10)) - beyond * (0.993 + beyond * (0.143 * beyond - 0.435))
+    return case_b_cm3_s(cmb_k * np.exp(warmth)) * _higher_levels(one_plus_z, warmth)
+
+
 def evolve(sources: Array) -> tuple[Array, Array]:
     """The change in x_e, and T_g in K, [history, step] that the `step_sources` [history, term, step] cause."""
     gas = epochs()
     per_step = STEP / gas.hubble_s
     cmb_k = gas.cmb_ev / const.BOLTZMANN_EV_K
     protons = 1 - gas.neutral_hydrogen_cm3 / gas.hydrogen_cm3
-    recombining = _MULTILEVEL * gas.hydrogen_cm3 * per_step
-    ionising = recombining * case_b_cm3_s(cmb_k) * gas.thermal_cm3(const.HYDROGEN_IONISATION_EV) / gas.hydrogen_cm3
-    escape_s, from_excited_s = gas.lyman_escape_s * (1 - protons), _MULTILEVEL * gas.excited_ionisation_s
+    recombining, levels = gas.hydrogen_cm3 * per_step, _higher_levels(CENTRES, 0)
+    ionising = levels * per_step * case_b_cm3_s(cmb_k) * gas.thermal_cm3(const.HYDROGEN_IONISATION_EV)
+    escape_s, from_excited_s = gas.lyman_escape_s * (1 - protons), levels * gas.excited_ionisation_s
     radiation_ev_cm3 = np.pi**2 / 15 * gas.cmb_ev**4 / const.HBAR_C_EV_CM**3
     compton = 8 / 3 * const.THOMSON_CM2 * const.C_CM_S * radiation_ev_cm3 / const.ELECTRON_EV * per_step
 
@@ -66,7 +81,7 @@ def evolve(sources: Array) -> tuple[Array, Array]:
         down_s = const.TWO_PHOTON_RATE_S + escape_s[i] / neutral
         peebles = down_s / (down_s + from_excited_s[i])
         gas_k = (kelvin[i] + kelvin[i + 1]) / 2
-        capture = recombining[i] * case_b_cm3_s(gas_k) * (cmb_k[i] / gas_k) ** _MULTILEVEL_INDEX[i]
+        capture = recombining[i] * _recombination_cm3_s(CENTRES[i], cmb_k[i], gas_k)
         loss = peebles * (capture * x * x_e - ionising[i] * neutral)
         damping = peebles * (capture * (x + x_e) + ionising[i])
         change = exprel(-damping) * (ionisation[i] - loss + loss[-1])

@@ -22,7 +22,7 @@ from mcmc_driver.profiling.response import Response, fit_response
 from mcmc_driver.profiling.visibility import Gas
 from mcmc_driver.storage import load_arrays, save_arrays, shipped
 
-L_MAX, CALLS = 3000, 640
+L_MAX, CALLS = 3000, 520
 _REDSHIFTS = tuple(np.expm1(np.linspace(0, np.log(6), 41)).tolist())
 #: The share of the calls that is made by the end of each round, and the highest δχ² in it.
 _OPENING, _ROUNDS = 0.375, ((0.53, 60), (0.69, 300), (0.85, 1000), (1, 1000))

@@ -1,17 +1,18 @@
-"""The Dask cluster of a scan. A scheduler runs the code of whoever reaches it, so ours ask for a certificate."""
+"""The Dask cluster of a long job. A scheduler runs the code of whoever reaches it, so ours ask for a certificate."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from itertools import islice
 from shutil import which
 from typing import Any
 
 import dask
 from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster
+from distributed import Client, KilledWorker, LocalCluster, as_completed
 
 from mcmc_driver.batch import ONE_THREAD
-from mcmc_driver.errors import InputError, SetupError, require_extra
+from mcmc_driver.errors import ComputationError, InputError, SetupError, require_extra
 
 #: Dask serves its status pages even without a dashboard.
 _PAGES = "127.0.0.1:0"
@@ -44,6 +45,26 @@ def connected(
             )
             client = Client(cluster, set_as_default=False)
         yield stack.enter_context(client)
+
+
+def results(client: Client, function: Callable[..., Any], tasks: Iterator[tuple[Any, ...]]) -> Iterator[Any]:
+    """`function` of each of `tasks`, as they finish. Few are under way at a time, so memory does not grow."""
+    running = as_completed(loop=client.loop)
+
+    def top_up() -> None:
+        room = 3 * max(sum(client.nthreads().values()), 16) - running.count()
+        for arguments in islice(tasks, max(room, 0)):
+            running.add(client.submit(function, *arguments, pure=False))
+
+    top_up()
+    for future in running:
+        try:
+            result = future.result()
+        except KilledWorker:
+            raise ComputationError("Workers keep dying, perhaps for lack of memory. Run again to resume.") from None
+        future.release()
+        yield result
+        top_up()
 
 
 def _local(workers: int) -> LocalCluster:

@@ -3,16 +3,14 @@
 import sys
 import uuid
 from collections import Counter
-from itertools import islice
 from pathlib import Path
 
-from distributed import Client, KilledWorker, as_completed
+from distributed import Client
 from tqdm import tqdm
 
 from mcmc_driver.cmb.boltzmann import MODEL, PRECISION
-from mcmc_driver.errors import ComputationError
 from mcmc_driver.profiling.response import load_response
-from mcmc_driver.scans.cluster import connected
+from mcmc_driver.scans.cluster import connected, results
 from mcmc_driver.scans.folder import ScanFolder, claimed
 from mcmc_driver.scans.settings import Settings
 from mcmc_driver.scans.worker import Job, ingredients, label_part, make_engine
@@ -57,30 +55,14 @@ def run_scan(
 
 
 def _fill(client: Client, folder: ScanFolder, job: Job, ranges: list[tuple[int, int]]) -> None:
-    """Only a few parts for each worker are under way at a time, so memory does not grow with the scan."""
-    total, waiting = job.settings.points, iter(ranges)
+    total = job.settings.points
     # As a task's result, the job reaches each worker once, and is made again if all that hold it die.
     shared = client.submit(_itself, job, key=f"job-{job.key}")
-    running = as_completed(loop=client.loop)
-
-    def top_up() -> None:
-        room = 3 * max(sum(client.nthreads().values()), 16) - running.count()
-        for start, stop in islice(waiting, max(room, 0)):
-            running.add(client.submit(label_part, shared, start, stop, key=f"part-{job.key}-{start}"))
-
-    with tqdm(
-        total=total, initial=total - sum(stop - start for start, stop in ranges), unit="point", smoothing=0.05
-    ) as progress:
-        top_up()
-        for future in running:
-            try:
-                part = future.result()
-            except KilledWorker:
-                raise ComputationError("Workers keep dying, perhaps for lack of memory. Run again to resume.") from None
-            future.release()
+    done = total - sum(stop - start for start, stop in ranges)
+    with tqdm(total=total, initial=done, unit="point", smoothing=0.05) as progress:
+        for part in results(client, label_part, ((shared, start, stop) for start, stop in ranges)):
             folder.add(part)
             progress.update(part.points)
-            top_up()
 
 
 def _itself(job: Job) -> Job:

@@ -27,7 +27,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "paper": {"models": [{"branching": n, "mass": m, "times_limit": "1e-3:20:79"} for n, m in _PAPER_MASSES.items()]},
     "quick": {
         "dataset": "planck_forecast",
-        "models": [{"family": family, "count": 150, "times_limit": "0.05:5:10"} for family in SEEN],
+        "models": [{"family": family, "count": 250, "times_limit": "0.25:5:6"} for family in SEEN],
     },
 }
 _KEYS = (

@@ -40,13 +40,9 @@ def held_out_plan() -> tuple[Group, ...]:
 
 def training_plan() -> tuple[Group, ...]:
     """The scan, on the response engine, that the shipped emulator learns from. Each family has three ladders."""
-    counts = {"annihilation": 300, "long_lived": 200, "short_lived": 300, "burst": 700, "power_law": 150}
-    counts |= {"smooth": 650, "mixed": 1000}
-    ladders = (
-        (0.1, 0.4, 0.8, 1.15, 1.7, 3, 8, 25),
-        (0.2, 0.55, 0.9, 1.3, 2, 4, 12, 25),
-        (0.3, 0.7, 1, 1.5, 2.4, 5.5, 17, 25),
-    )
+    counts = {"annihilation": 300, "long_lived": 200, "short_lived": 400, "burst": 1300, "power_law": 200}
+    counts |= {"smooth": 1500, "mixed": 4100}
+    ladders = ((0.15, 0.8, 1.4, 3, 7, 25), (0.35, 1, 1.8, 4, 11, 25), (0.55, 1.15, 2.3, 5, 16, 25))
     return tuple(Group(family, counts[family], ladder) for ladder in ladders for family in SEEN)
 
 
