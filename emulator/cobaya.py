@@ -8,7 +8,7 @@ from cobaya.likelihood import Likelihood
 from cobaya.log import LoggedError
 
 from emulator.cmb.limits import log_likelihood
-from mcmc_driver.injection.channels import ALIASES, checked_ratios, closed_notes
+from mcmc_driver.injection.channels import ALIASES, LIGHTEST_PRODUCT_GEV, checked_ratios
 
 #: Names of likelihoods that may not declare their type.
 _OVERLAPPING = re.compile(r"planck|camspec|hillipop|lollipop|\bbao\b|bao[._]|desi\b|desi_", re.IGNORECASE)
@@ -19,7 +19,8 @@ class EnergyInjection(Likelihood):
     """ln L = −δχ²/2 of a particle, with the cosmological parameters profiled out.
 
     It takes the parameters ``dm_mass``, ``dm_sigmav`` or ``dm_lifetime``, and optionally ``dm_fraction``,
-    ``dm_mediator`` and ``br_CHANNEL``, in the units of `emulator.limit`. A closed channel has no likelihood.
+    ``dm_mediator`` and ``br_CHANNEL``, in the units of `emulator.limit`. A channel that kinematics close has
+    no likelihood, and one that is open but has no spectra is an error.
     """
 
     type = ("CMB", "BAO")
@@ -48,11 +49,8 @@ class EnergyInjection(Likelihood):
     def logp(self, **values: Any) -> float:
         ratios = checked_ratios(self.branching or {n[3:]: x for n, x in values.items() if n.startswith("br_")})
         physics = {name: values[f"dm_{name}"] for name in _PARAMETERS if f"dm_{name}" in values}
-        mass, parts = physics.get("mass", np.nan), 2 if "lifetime" in physics else 1
-        parent, products = (physics["mediator"], 2) if "mediator" in physics else (mass, parts)
-        if "mass" in physics and (
-            closed_notes(ratios, np.array([parent]), parts=products)[0].startswith("closed")
-            or mass < parts * physics.get("mediator", 0)
-        ):
+        energy = physics.get("mass", np.nan) / (2 if "lifetime" in physics else 1)
+        each = physics["mediator"] / 2 if "mediator" in physics else energy
+        if energy < physics.get("mediator", 0) or any(each < LIGHTEST_PRODUCT_GEV[name] for name in ratios):
             return -np.inf
         return float(log_likelihood(ratios, **physics, dirac=self.dirac, model=self.model))

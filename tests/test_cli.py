@@ -168,7 +168,7 @@ def test_profile_agrees_with_the_emulator(packages_path):
         ("limit --photon-lines 1 --mass 1", "x=number"),
         ("limit --br ee --photons a.dat --mass 1", "give both tables"),
         ("chi2 --br ee --mass 1", "needs sigmav"),
-        ("chi2 --br ee --mass 1 --decay --sigmav 1e-26", "a decay needs its lifetime"),
+        ("chi2 --br ee --mass 1 --decay --sigmav 1e-26", "a decay its lifetime"),
         ("train absent --output a.npz", "cannot be read"),
         ("train absent --output a.npz --network papers", "Did you mean paper?"),
         ("map --z 5:100:3", "--z must be from 10 to 1400"),

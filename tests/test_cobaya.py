@@ -27,6 +27,13 @@ def test_a_model_that_has_no_value_stops_the_fit():
         model({"dm_mass": 100, "dm_sigmav": 1e-25, "br_bb": {"prior": {"min": 0, "max": 1}}}).loglike([0.4])
 
 
+def test_an_open_channel_without_spectra_is_not_taken_for_excluded():
+    fit = model({"dm_mass": {"prior": {"min": 1, "max": 20}}, "dm_sigmav": 1e-30}, {"branching": "bb"})
+    assert fit.loglike([4])[0] == -np.inf
+    with pytest.raises(emulator.InputError, match="at least 9 GeV"):
+        fit.loglike([7])
+
+
 def test_a_decay():
     fit = model({"dm_mass": 0.1, "dm_lifetime": {"prior": {"min": 1e20, "max": 1e27}}}, {"branching": "ee"})
     assert fit.loglike([emulator.limit("ee", 0.1, decay=True)])[0] == pytest.approx(-2.71 / 2, abs=0.002)

@@ -57,6 +57,30 @@ def test_bad_histories(run, change, message):
     assert message in run("limit --history a.csv", 2).err
 
 
+@pytest.mark.parametrize(
+    ("option", "text", "message"),
+    [
+        ("--br-table", "mass ee mumu\n200       1", "fewer cells"),
+        ("--br-table", "ee mumu mass [MeV]\n0.5 0.5 300", "no header line"),
+        ("--br-table", "mass\tee\n1,000\t1", "1,000 is ambiguous"),
+        ("--br-table", "mass,ee\n1,1\n#N/A,1", "#N/A"),
+        ("--mediator 0.5 --br-table", "mass,ee\n1,1", "A mediator's ratios"),
+        ("--mass 2e3 --photons", "E;dN/dE\n0,5;1e-3\n1.040;0", "1.040 is ambiguous"),
+        ("--br ee --mass 1 --sigmav-of-z", "z factor\n0 1\n400 3e-3\n700 1e-3\n1100 9e-4", "too narrow"),
+    ],
+)
+def test_tables_that_would_be_misread(run, option, text, message):
+    Path("a.txt").write_text(text)
+    assert message in run(f"limit {option} a.txt", 2).err
+
+
+def test_few_points_and_narrow_peaks_of_a_spectrum():
+    expected = emulator.limit(emulator.Spectrum(photons=lambda x, _: 4 * (1 - x)), 1)
+    assert emulator.limit(emulator.Spectrum(photons=([0, 1], [4, 0])), 1) / expected == pytest.approx(1, abs=0.002)
+    with pytest.raises(emulator.InputError, match="Give it as a line"):
+        emulator.limit(emulator.Spectrum(photons=lambda x, _: 1e3 * np.exp(-(((x - 0.5) / 3e-4) ** 2))), 1)
+
+
 def test_a_printed_history_has_its_models_limit(run):
     run("history --br bb --mass 100 --sigmav 1e-25 --output a.txt")
     scale = first_row(run, "limit --history a.txt")["scale"]
@@ -75,7 +99,7 @@ def test_a_burst_is_placed_alike_on_any_grid(centre):
 def test_f_c_in_both_forms_gives_the_limit_of_its_particle(run):
     efficiency, one_plus_z, energy_ev = deposition_arrays("decay", "one_plus_z", "energy_ev")
     (ionisation, lya, heat), mass = efficiency[1, :, :, 60], 2 * energy_ev[60] / 1e9
-    write("dh.txt", {"rs": one_plus_z, "H ion": ionisation, "He ion": 0 * lya, "exc": lya, "heat": heat}, "\t")
+    write("dh.txt", {"rs": one_plus_z, "H ion": ionisation, "He ion": 0 * lya, "exc": lya, "heat": heat}, " ")
     rows = np.transpose([one_plus_z - 1, heat, lya, ionisation, 0 * lya, 0 * lya])
     np.savetxt("chi.dat", rows, header=f"# A comment\n{len(rows)}", comments="")
     for name in ("dh.txt", "chi.dat"):
@@ -88,7 +112,10 @@ def test_a_history_exported_to_class_comes_back(run):
     run("history --br ee --mass 1 --sigmav 1e-27 --class-input out")
     settings = dict(line.split(" = ") for line in Path("out/injection.ini").read_text().splitlines() if line[0] != "#")
     sigmav = float(settings["DM_annihilation_efficiency"]) * 1e6 * 1.602177e-10
-    scale = emulator.likelihoods(emulator.read_deposition("out/chi.dat"), 1).limit() / sigmav
+    table = emulator.read_deposition("out/chi.dat")
+    shares = (share * sigmav / 1e-27 for share in (table.ionisation, table.lyman_alpha, table.heat))
+    scale = emulator.limit(emulator.Deposition(table.z, *shares), 1) / 1e-27
+    assert "more energy than is injected" in run("limit --deposition out/chi.dat --mass 1", 2).err
     assert scale * 1e-27 / emulator.limit("ee", 1) == pytest.approx(1, abs=0.002)
     assert f"{epoch_at(1).dark_matter_ev_cm3 / 10537:.3f}" in Path("out/injection.ini").read_text()
 
@@ -106,6 +133,8 @@ def test_tables_of_ratios_and_of_the_cross_section(run):
     command = "limit --br ee --mass 1 --sigmav-of-z"
     assert first_row(run, f"{command} factor.csv")["sigmav_cm3_s"] / expected == pytest.approx(1, abs=0.001)
     assert first_row(run, f"{command} absolute.csv")["scale"] * 1e-27 / expected == pytest.approx(1, abs=0.001)
+    with pytest.raises(emulator.InputError, match="takes a scale instead"):
+        emulator.delta_chi2("ee", 1, 1e-27, sigmav_of_z=emulator.read_sigmav_of_z("absolute.csv"))
 
 
 @pytest.mark.parametrize(
@@ -123,7 +152,16 @@ def test_two_columns(run, header):
     assert first_row(run, "limit --photons a.dat --mass 10")["sigmav_cm3_s"] / expected == pytest.approx(1, abs=0.03)
 
 
-@pytest.mark.parametrize("text", ["0.1 2\n0.5 1", "E_MeV dN/dE\n1 2\n5 1", "log10x dN/dx\n-2 2\n-1 1"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.1 2\n0.5 1",
+        "E_MeV dN/dE\n1 2\n5 1",
+        "log10x dN/dx\n-2 2\n-1 1",
+        "x dN/dx*x^2\n.1 2\n.5 1",
+        "ln(x) y\n-2 2\n-1 1",
+    ],
+)
 def test_two_columns_that_could_be_anything(run, text):
     Path("a.dat").write_text(text)
     assert "not clear what its columns are" in run("limit --photons a.dat --mass 10", 2).err

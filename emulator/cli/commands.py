@@ -124,11 +124,10 @@ def chi2(options: Namespace) -> Result:
     value, beyond = curves.delta_chi2(asked.value)
     missing = np.isnan(value)
     outside = _outside(options, curves, missing & ~np.isnan(asked.models.factor))
-    excluded = curves.excluded(asked.value, options.rule)
     columns = {
         **asked.columns,
         "delta_chi2": value,
-        "excluded": np.where(missing, np.array(None), excluded),
+        "excluded": curves.excluded(asked.value, options.rule),
         "delta_chi2_error": curves.delta_chi2_error(asked.value),
         **(curves.best_fit(asked.value) if options.best_fit else {}),
         "note": _notes(asked, options, {"beyond the labels: delta_chi2 is a lower bound": beyond} | outside),

@@ -227,7 +227,7 @@ def add_calibrate(command: add.Parser) -> None:
         "--precision", type=add.any_path, metavar="FILE", help="a TOML file of CLASS's precision settings"
     )
     command.add_argument(
-        "--calls", type=add.whole_number(40, 3000), default=640, help="of CLASS (default: %(default)s)"
+        "--calls", type=add.whole_number(40, 3000), default=520, help="of CLASS (default: %(default)s)"
     )
     add.add_workers(command)
     add.add_format(command)

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from emulator.cli import commands, exact, learning, output
 from mcmc_driver.errors import ComputationError, InputError, SetupError
@@ -29,6 +29,9 @@ _NUMBERS = ("--mass", "--sigmav", "--lifetime", "--fraction", "--scale", "--medi
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See {self.prog} --help.")
 

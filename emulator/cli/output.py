@@ -71,9 +71,7 @@ def _text(name: str, value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return format(
-            value, ".3f" if "chi2" in name or (name.startswith("p_") and "ann" not in name) else _STYLES.get(name, ".3e")
-        )
+        return format(value, ".3f" if "chi2" in name or name.startswith("chance_") else _STYLES.get(name, ".3e"))
     return "-" if value is None else str(value)
 
 

@@ -153,24 +153,19 @@ def question(options: Namespace) -> Question:
     axes = [name for name, series in numbers.items() if series.ndim]
     numbers |= dict(zip(axes, np.ix_(*(numbers[name] for name in axes)), strict=True))
     physics |= {name: numbers[name] for name in ("lifetime", "fraction", "scale") if name in numbers}
-    if options.mediator:
+    if options.mediator is not None:
         physics["mediator"] = values.mass_gev(options.mediator, "--mediator")
     if options.sigmav_of_z:
         physics["sigmav_of_z"] = given.read_sigmav_of_z(options.sigmav_of_z)
-    absolute = getattr(physics.get("sigmav_of_z"), "absolute", False)
-    if absolute and "sigmav" in numbers:
-        raise InputError("The table of --sigmav-of-z has the cross-section already. Give --scale, or leave it out.")
 
     context = {"model": _model_text(physics, decays), "branching": products}
     columns = {
         key: numbers[name] for name, key in (("mass", "mass_GeV"), ("lifetime", "lifetime_s")) if name in numbers
     }
     if has_amplitude:
-        sigmav = physics.pop("scale", 1.0) if absolute else numbers.get("sigmav")
-        found, value = at_parameter(source, numbers.get("mass"), sigmav, physics)
+        found, value = at_parameter(source, numbers.get("mass"), numbers.get("sigmav"), physics)
     else:
         found, value = models(source, numbers.get("mass"), **physics), None
-    found = replace(found, parameter="scale") if absolute else found
     columns |= {found.parameter: np.asarray(value)} if has_amplitude else {}
     ratios = source if isinstance(source, dict) and not physics.keys() & {"spectra", "mediator"} else None
     return Question(found, columns, value, {"model": "the given history"} if options.history else context, ratios)

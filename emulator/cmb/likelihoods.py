@@ -123,9 +123,14 @@ class Likelihoods:
         return np.where(beyond, np.nan, found)[()]
 
     def excluded(self, value: ArrayLike, rule: str = DEFAULT_RULE) -> Array:
-        """Whether `value` is beyond the limit."""
+        """Whether `value` is beyond the limit, or beyond labels that exclude already. Without either it is None."""
+        limit, beyond = self._scaled_limit(rule), self.delta_chi2(value)[1]
         with np.errstate(over="ignore"):
-            return self.models.amplitude(value) * self._gain > self._scaled_limit(rule)
+            scaled = self.models.amplitude(value) * self._gain
+        unknown = np.isnan(scaled + limit) & ~beyond & (scaled != 0)
+        return (
+            np.where(unknown, np.array(None), beyond | (scaled > limit)) if unknown.any() else beyond | (scaled > limit)
+        )
 
     def best_fit(self, value: ArrayLike) -> dict[str, Array]:
         """The cosmological parameters at which δχ² is least. They are NaN beyond the labels."""

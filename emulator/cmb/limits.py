@@ -116,7 +116,10 @@ def at_parameter(
     found = models(branching, mass, **physics)
     value = given.pop(found.parameter, None)
     if any(other is not None for other in given.values()) or (value is None and found.parameter.endswith("_s")):
-        raise InputError("Annihilation needs sigmav, a decay needs its lifetime, and only a history takes a scale.")
+        raise InputError(
+            "Annihilation needs sigmav, and a decay its lifetime. A history, or a table that has the cross-section "
+            "already, takes a scale instead."
+        )
     return found, 1.0 if value is None else value
 
 

@@ -39,6 +39,10 @@ THRESHOLD_GEV = {
     "invisible": MIN_MASS_GEV,
 }
 
+#: The mass below which kinematics close each channel.
+LIGHTEST_PRODUCT_GEV = THRESHOLD_GEV | {"ee": 5.11e-4, "qq": 0.135, "gg": 0.135, "cc": 1.865, "bb": 5.279}
+LIGHTEST_PRODUCT_GEV |= dict.fromkeys(("gammagamma", "nunu", "invisible"), 0.0)
+
 RANGES_GEV = {name: (lightest, MAX_MASS_GEV) for name, lightest in THRESHOLD_GEV.items()}
 
 _OTHER_NAMES = {

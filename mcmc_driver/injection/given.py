@@ -1,5 +1,6 @@
 """What a user gives as a function of redshift or of mass, from arrays or from a file, and the checks on it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mcmc_driver.arrays import Array
-from mcmc_driver.columns import NoHeaderError, read_block, read_numbers, read_rows
+from mcmc_driver.columns import NoHeaderError, read_block, read_numbers, read_rows, refuse_grouped_digits
 from mcmc_driver.entries import located, read_text
 from mcmc_driver.errors import InputError
 from mcmc_driver.injection.background import epoch_at
@@ -23,6 +24,15 @@ _NEEDED_FOR_RATES = (10, 2999)
 #: The most by which 1+z may grow from row to row, where the CMB is most sensitive.
 _WIDEST_STEP = 1.8
 _REDSHIFT = {"z": ("redshift",), "1+z": ("rs", "z+1", "zp1", "one_plus_z", "redshift (1+z)")}
+
+
+def _has_died(z: Array, shares: Array) -> bool:
+    """Whether each row of `shares` of its peak, at a table's last and next to last `z`, is nil or small and plunging.
+
+    Small is not enough: a power law may peak where the CMB is blind.
+    """
+    plunging = shares[:, 0] <= shares[:, 1] * np.exp(-10 * np.ptp(np.log1p(z)))
+    return bool(((shares[:, 0] < 1e-30) | ((shares[:, 0] < 1e-3) & plunging)).all())
 
 
 def _by_redshift(z: ArrayLike, columns: Mapping[str, ArrayLike], needed: tuple[int, int] = _NEEDED) -> list[Array]:
@@ -41,8 +51,10 @@ def _by_redshift(z: ArrayLike, columns: Mapping[str, ArrayLike], needed: tuple[i
     redshifts, table = redshifts[order], np.array([column[..., order] for column in values.values()])
     if (twice := np.diff(redshifts) == 0).any():
         raise InputError(f"The redshift {redshifts[1:][twice][0]:g} is there twice.")
-    alive = (table > 1e-3 * table.max(axis=-1, keepdims=True)).reshape(-1, redshifts.size).any(axis=0)
-    if (alive[0] and redshifts[0] > needed[0]) or (alive[-1] and redshifts[-1] < needed[1]):
+    shares = (table / table.max(axis=-1, keepdims=True).clip(min=1e-300)).reshape(-1, redshifts.size)
+    alive = (shares > 1e-12).any(axis=0)
+    open_low, open_high = (not _has_died(redshifts[ends], shares[:, ends]) for ends in ([0, 1], [-1, -2]))
+    if (open_low and redshifts[0] > needed[0]) or (open_high and redshifts[-1] < needed[1]):
         raise InputError(
             f"The range in redshift, {redshifts[0]:g} to {redshifts[-1]:g}, is too narrow: it must span {needed[0]} "
             f"to {needed[1]}. If nothing is injected beyond it, say so with a row of zeros just past its end."
@@ -96,8 +108,17 @@ class Deposition:
         z, *shares = _by_redshift(self.z, columns)
         if shares[0].ndim != 1:
             raise InputError("A Deposition holds one model: its arrays have one axis.")
-        powers = (injected_ev_cm3_s * _resampled(z, share, FINE_ONE_PLUS_Z) for share in shares)
-        return history_from_power(epoch_at(FINE_ONE_PLUS_Z), *powers)
+        epoch = epoch_at(FINE_ONE_PLUS_Z)
+        powers = [injected_ev_cm3_s * _resampled(z, share, FINE_ONE_PLUS_Z) for share in shares]
+        # The energy per comoving volume so far, which at first may include some from before the table starts.
+        per_step = 1 / (epoch.hubble_s * FINE_ONE_PLUS_Z**3)
+        deposited, injected = (np.cumsum((x * per_step)[..., ::-1], axis=-1) for x in (sum(powers), injected_ev_cm3_s))
+        if (deposited > 2 * injected)[..., FINE_ONE_PLUS_Z[::-1] < 1500].any():
+            raise InputError(
+                "This f_c(z) deposits more energy than is injected. It must be a share of the injected power, and not "
+                "in per cent. The χ file of --class-input has another unit: give its history with --history."
+            )
+        return history_from_power(epoch, *powers)
 
 
 def read_deposition(path: Path | str) -> Deposition:
@@ -133,7 +154,7 @@ class RateTable:
 def read_sigmav_of_z(path: Path | str) -> RateTable:
     """The table with the columns z (or 1+z) and factor, or z and sigmav."""
     try:
-        name, columns = "sigmav", _read_by_redshift(Path(path), {"sigmav": ("sigmav_cm3_s",)})
+        name, columns = "sigmav", _read_by_redshift(Path(path), {"sigmav": ("sigmav_cm3_s", "sigmav [cm^3/s]")})
     except NoHeaderError:
         name, columns = "factor", _read_by_redshift(Path(path), {"factor": ("boost", "enhancement")})
     with located(path):
@@ -159,12 +180,15 @@ def read_ratios(path: Path | str) -> RatioTable:
     """The table with a column of masses and one for each channel. An empty cell is 0."""
     channels = {name: tuple(p + n for n in aliases for p in ("", "br_")) for name, aliases in ALIASES.items()}
     found = {}
-    for line, cells in read_rows(Path(path), {"mass": ("m", "mass_GeV", "m_GeV", "mDM"), **channels}, channels):
+    rows = read_rows(Path(path), {"mass": ("m", "mass_GeV", "m_GeV", "mDM"), **channels}, channels)
+    refuse_grouped_digits(Path(path), [cells["mass"] for _, cells in rows])
+    for line, cells in rows:
+        cells = {name: re.sub(r"(?<=[\d.])[dD](?=[-+\d])", "e", cell.replace(",", ".")) for name, cell in cells.items()}
         with located(f"{path}, line {line}"):
-            mass = mass_gev(cells.pop("mass").replace(",", "."), "mass")
+            mass = mass_gev(cells.pop("mass"), "mass")
             if mass in found or not 0 < mass < np.inf:
                 raise InputError(f"The mass {mass:g} GeV is there twice, or is not positive.")
-            found[mass] = ratios_from_pairs((name, cell.replace(",", ".") or 0) for name, cell in cells.items())
+            found[mass] = ratios_from_pairs((name, cell or 0) for name, cell in cells.items())
     masses = sorted(found)
     used = [name for name in ALIASES if any(name in ratios for ratios in found.values())]
     return RatioTable(np.array(masses), {name: np.array([found[m].get(name, 0) for m in masses]) for name in used})

@@ -18,7 +18,7 @@ from mcmc_driver.injection import channels
 from mcmc_driver.injection.background import age_s, epoch_at
 from mcmc_driver.injection.constants import EV_PER_GEV
 from mcmc_driver.injection.deposition import STEADY, changing_terms, source_weights, steady_terms
-from mcmc_driver.injection.given import Deposition, checked_history
+from mcmc_driver.injection.given import Deposition, RateTable, RatioTable, checked_history
 from mcmc_driver.injection.history import FINE_ONE_PLUS_Z, ONE_PLUS_Z, History
 from mcmc_driver.injection.spectra.given import Spectrum
 from mcmc_driver.injection.spectra.mediator import through_mediator
@@ -117,13 +117,14 @@ def models(
     if decay:
         parameter, factor = ("lifetime_s", share) if lifetime is None else ("fraction", 1 / lifetimes)
     else:
-        parameter, factor = "sigmav_cm3_s", share**2 / (masses * EV_PER_GEV) / (2 if dirac else 1)
+        parameter = "scale" if isinstance(sigmav_of_z, RateTable) and sigmav_of_z.absolute else "sigmav_cm3_s"
+        factor = share**2 / (masses * EV_PER_GEV) / (2 if dirac else 1)
     lifetimes = np.where(lifetimes < LONG_LIFETIME_S, lifetimes, np.inf)
 
     if isinstance(source, Deposition):
         (lives,), where = _distinct(lifetimes)
         density = epoch_at(FINE_ONE_PLUS_Z).dark_matter_ev_cm3 ** (STEADY[process] // 3)
-        notes, count = np.array("", dtype=object), lives.size
+        notes, count = np.full(masses.shape, "", dtype=object), lives.size
 
         def distinct(part: slice) -> History:
             return source.history(density * _rate(FINE_ONE_PLUS_Z, lives[part, None], sigmav_of_z))
@@ -162,6 +163,10 @@ def _check_combination(source: Source, *options: Any) -> None:
             lifetime is None or fraction is None
         ),
         "sigmav_of_z must be a function of z.": not (sigmav_of_z is None or callable(sigmav_of_z)),
+        "spectra must come from read_spectra.": not (spectra is None or isinstance(spectra, Spectra)),
+        "A mediator's ratios do not follow the dark matter's mass. Give them outright, and not as a table.": (
+            mediator is not None and isinstance(source, RatioTable)
+        ),
         "A table of spectra goes with channels.": spectra and isinstance(source, Spectrum | Deposition),
         "f_c(z) holds the mediator's decay already.": mediator is not None and isinstance(source, Deposition),
     }
@@ -209,7 +214,11 @@ def _distinct(*columns: Array | float) -> tuple[list[Array], Array]:
 def _rate(one_plus_z: Array, lifetime_s: Array | float, sigmav_of_z: Rate | None) -> Array:
     """The power over its steady value."""
     surviving = np.exp(-age_s(one_plus_z) / lifetime_s)
-    return surviving if sigmav_of_z is None else surviving * _within(sigmav_of_z(one_plus_z - 1), "⟨σv⟩(z)", 0)
+    if sigmav_of_z is None:
+        return surviving
+    if (factor := _within(sigmav_of_z(one_plus_z - 1), "⟨σv⟩(z)", 0)).shape not in ((), one_plus_z.shape):
+        raise InputError(f"sigmav_of_z must give one value for each z; it gave the shape {factor.shape}.")
+    return surviving * factor
 
 
 def annihilation_history(branching: channels.Branching, mass: ArrayLike, sigmav: ArrayLike) -> History:

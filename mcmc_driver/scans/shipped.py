@@ -26,9 +26,9 @@ def shipped_plan() -> tuple[Group, ...]:
 def held_out_plan() -> tuple[Group, ...]:
     """The points of ``held_out.parquet``, each of another random model. The counts are by times the limit."""
     plans = (
-        ("test", SEEN, {0.4: 3, 1.0: 6, 1.4: 3, 1.8: 2, 3.0: 2, 7.0: 1, 15.0: 1}),
-        ("test", UNSEEN, {0.5: 2, 1.0: 6}),
-        ("validation", SEEN, {0.4: 2, 1.0: 2, 1.6: 1, 3.0: 1}),
+        ("test", SEEN, {0.4: 2, 1.0: 5, 1.4: 2, 1.8: 2, 3.0: 1, 6.0: 1}),
+        ("test", UNSEEN, {0.5: 1, 1.0: 6}),
+        ("validation", SEEN, {0.4: 1, 1.0: 2, 1.6: 1}),
     )
     return tuple(
         Group(family, count, (times,), split=split)
@@ -40,8 +40,8 @@ def held_out_plan() -> tuple[Group, ...]:
 
 def training_plan() -> tuple[Group, ...]:
     """The scan, on the response engine, that the shipped emulator learns from. Each family has three ladders."""
-    counts = {"annihilation": 300, "long_lived": 200, "short_lived": 400, "burst": 1300, "power_law": 200}
-    counts |= {"smooth": 1500, "mixed": 4100}
+    counts = {"annihilation": 250, "long_lived": 150, "short_lived": 300, "burst": 1000, "power_law": 150}
+    counts |= {"smooth": 1150, "mixed": 3000}
     ladders = ((0.15, 0.8, 1.4, 3, 7, 25), (0.35, 1, 1.8, 4, 11, 25), (0.55, 1.15, 2.3, 5, 16, 25))
     return tuple(Group(family, counts[family], ladder) for ladder in ladders for family in SEEN)
 

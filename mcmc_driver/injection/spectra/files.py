@@ -18,7 +18,11 @@ from mcmc_driver.injection.spectra.given import Counted, Spectrum, counted
 from mcmc_driver.injection.spectra.table import Spectra, between_masses
 
 #: A header of two columns, without its signs and spaces, by the variable of its density.
-_HEADERS = {"log10x": r"log(10)?x(ekinmdm)?dnd?log(10)?x", "x": r"xdndx", "E": r"e(kin|nergy)?(gev)?dnde(?!1?[kmt]?ev)"}
+_HEADERS = {
+    "log10x": r"log10x(ekinmdm)?dnd?log(10)?x((gamma|photon|positron)s?[a-z0-9]*)?",
+    "x": r"xdndx((gamma|photon|positron)s?)?",
+    "E": r"e(kin|nergy)?(gev)?dnde(1gev|gev1)?",
+}
 #: The columns that a channel of ours is the mean of, where a table has no column for it.
 _MEANS = {"qq": ("u", "d", "s"), "nunu": ("nue", "numu", "nutau")}
 
@@ -32,9 +36,11 @@ def read_spectrum(path: Path | str) -> Counted:
                 f"It has {rows.shape[1]} columns and not 2. For a table of channels, give the channels too."
             )
         plain = re.sub(r"[\W_]", "", header.lower())
-        variable = next((name for name, pattern in _HEADERS.items() if re.match(pattern, plain)), None)
+        if swapped := re.fullmatch(r"(dnd(log10x|x|e))(\2(gev)?)", plain):
+            plain, rows = swapped[3] + swapped[1], rows[:, ::-1]
+        variable = next((name for name, pattern in _HEADERS.items() if re.fullmatch(pattern, plain)), None)
         # What Pythia writes for MadDM has no header.
-        if variable is None and ("dn" in plain or rows[:, 0].max() > 0):
+        if variable is None and (plain or rows[:, 0].max() > 0):
             raise InputError(
                 "It is not clear what its columns are. Put one of these lines above them: "
                 "'log10x dN/dlog10x', 'x dN/dx' or 'E_GeV dN/dE'."

@@ -42,10 +42,13 @@ def counted(points: ArrayLike, density: ArrayLike, variable: str = "x") -> Count
     nodes, values, steps = nodes[order], values[order], np.diff(nodes[order])
     if not (steps > 0).all():
         raise InputError(f"A spectrum has the same {variable} twice, or one that is not a number.")
-    margin = steps[[0, -1]] / 2 * (variable == "log10x")
-    edges = np.concatenate([nodes[:1] - margin[0], nodes[:-1] + steps / 2, nodes[-1:] + margin[1]])
     if variable != "log10x":
-        return Counted(nodes, values * np.diff(edges), variable == "E")
+        if min(nodes[0], values.min()) < 0:
+            raise InputError("A spectrum's energies and numbers must be finite and not negative.")
+        pieces = 1 + 4000 // nodes.size
+        fine = (nodes[:-1, None] + steps[:, None] * (np.arange(pieces) + 0.5) / pieces).ravel()
+        return Counted(fine, np.interp(fine, nodes, values) * steps.repeat(pieces) / pieces, variable == "E")
+    edges = np.concatenate([nodes[:1] - steps[0] / 2, nodes[:-1] + steps / 2, nodes[-1:] + steps[-1] / 2])
     # A bin that is centred on x = 1 has only its lower half.
     return Counted(10 ** np.minimum(nodes, 9), values * np.diff(np.minimum(edges, max(nodes[-1], 0))))
 
@@ -103,12 +106,22 @@ class Spectrum:
         return total
 
 
+def _sampled(density: Callable[[Array, float], ArrayLike], mass_gev: float) -> Counted:
+    if (values := as_numbers(density(_X, mass_gev), "dN/dx")).shape not in ((), _X.shape):
+        raise InputError(f"A spectrum's function must give one dN/dx for each x; it gave the shape {values.shape}.")
+    number = values * _X * _LOG_STEP
+    even, odd = (number[start::2] @ _X[start::2] for start in range(2))
+    if abs(even - odd) > 0.02 * abs(even + odd):
+        raise InputError("The spectrum has a peak narrower than about 0.2% in x. Give it as a line, or as arrays.")
+    return Counted(_X, number)
+
+
 def _parts(continuum: Any, lines: Sequence[tuple[float, float]], mass_gev: float) -> list[Counted]:
     pairs = as_numbers(lines, "The lines")
     if pairs.size and pairs.shape[1:] != (2,):
         raise InputError(f"Lines are a list of pairs (x, number); got {lines!r:.60}.")
     if callable(continuum):
-        continuum = Counted(_X, as_numbers(continuum(_X, mass_gev), "dN/dx") * _X * _LOG_STEP)
+        continuum = _sampled(continuum, mass_gev)
     elif not isinstance(continuum, Counted | None):
         if not hasattr(continuum, "__len__") or len(continuum) != 2:
             raise InputError("A continuum is the pair of arrays (x, dN/dx), or a function of x and the mass.")
