@@ -31,7 +31,7 @@ if __name__ == "__main__":
     if options.until == "sweep":
         raise SystemExit
     labels = gather([scan, shipped("labels.parquet"), shipped("held_out.parquet")])
-    network = training.network_of(trials.iloc[0].to_dict(), Recipe(rounds=100, patience=50))
+    network = training.network_of(trials.iloc[0].to_dict(), Recipe(rounds=160, patience=80))
     sources = ("response.npz", "labels.parquet", "held_out.parquet")
     provenance = {
         "script": "scripts/train_emulator.py",

@@ -14,8 +14,8 @@ import keras
 import emulator
 from emulator.cmb import training
 from emulator.cmb.architecture import Architecture
-from emulator.cmb.examples import gather
-from emulator.cmb.network import build_network
+from emulator.cmb.examples import examples, gather
+from emulator.cmb.network import build_network, loss_of
 from emulator.cmb.predictor import load_predictor
 from emulator.cmb.settings import PAPER, network_named
 from emulator.scaffold import fit as fitting
@@ -57,9 +57,14 @@ def test_train_and_use_a_model(run, labels):
 
 def test_the_papers_network_trains():
     architecture, recipe = network_named("paper")
-    losses = training.train(gather([shipped("labels.parquet")]), architecture, replace(recipe, rounds=2, steps=40))
-    assert losses.weights["conv0/kernel"].shape == (3, 2, 512)
-    assert losses.header["losses"]["training"][1] < losses.header["losses"]["training"][0]
+    labels = gather([shipped("labels.parquet")])
+    trained = training.train(labels, architecture, replace(recipe, rounds=1, steps=60))
+    assert trained.weights["conv0/kernel"].shape == (3, 2, 512)
+    features, targets = examples(labels.split("train"), trained.encoder, np.ones(6))
+    # Training starts with this kernel at zero.
+    untrained = replace(trained, weights=trained.weights | {"curve/kernel": 0 * trained.weights["curve/kernel"]})
+    after, before = (np.mean(loss_of(architecture)(targets, own.outputs(features))) for own in (trained, untrained))
+    assert after < before / 2
 
 
 def line_fit(recipe, checkpoint=None, slope=1):

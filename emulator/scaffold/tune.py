@@ -5,6 +5,7 @@ the name of all that decides it. The tuner is seeded and starts afresh each time
 those results again, and a sweep on other data meets none.
 """
 
+import io
 import json
 import math
 import multiprocessing
@@ -65,10 +66,10 @@ def sweep(
             print(", ".join(f"{name} {value:.4g}" for name, value in rows[-1].items()), file=sys.stderr)
             return min(figures["score"], 1e30)
 
-    with tempfile.TemporaryDirectory() as scratch, redirect_stdout(sys.stderr):
+    with tempfile.TemporaryDirectory() as scratch, redirect_stdout(io.StringIO()):
         objective = keras_tuner.Objective("default_objective", "min")
         try:
-            Tuner(None, objective, most_rounds, seed=seed, hyperparameters=choices, directory=scratch).search(verbose=0)
+            Tuner(None, objective, most_rounds, seed=seed, hyperparameters=choices, directory=scratch).search()
         except keras_tuner.errors.FatalError:
             raise failures[0] from None
     return pd.DataFrame(rows).sort_values(["score", "trial"], ignore_index=True)

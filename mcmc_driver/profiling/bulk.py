@@ -156,7 +156,10 @@ class ResponseEngine:
         return np.linalg.solve(steps, (ahead - behind) / 2) @ self.components
 
     def limits(self, histories: History, level: Array | float = LEVELS[DEFAULT_RULE]) -> Array:
-        """The factor on each of `histories` at which δχ² rises through `level`, to 0.5%. NaN if it never does."""
+        """The factor on each of `histories` at which δχ² rises through `level`, or NaN if it never does.
+
+        It places points and starts searches. It may rest on the surrogate, and then errs by up to about 2%.
+        """
         sources, lcdm_chi2 = step_sources(histories), sum(self.lcdm.chi2.values())
         factors, levels = rough_limit(sources), np.broadcast_to(level, len(sources))
         rows = np.flatnonzero(np.isfinite(factors))
