@@ -43,7 +43,7 @@ def test_the_residual_map(run, forecast):
     table = pd.read_csv("map.csv").set_index(["quantity", "z", "change"])
     assert len(table) == 12
     assert table["delta_chi2"].isna().tolist() == table["note"].notna().tolist()
-    assert table.xs(1e-3, level="change")["delta_chi2"].abs().max() < 0.01
+    assert (table.xs(1e-3, level="change")["delta_chi2"].abs() < 0.01).all()
     assert table["delta_chi2"]["x_e", 600, 0.3] > 100 * abs(table["delta_chi2"]["x_e", 30, 0.3])
 
     burst = History.stack([shapes.burst(600, 0.1, 0).scaled(table["injected"]["x_e", 600, 0.3])])

@@ -23,6 +23,7 @@ def save_map_plot(path: Path, found: ResidualMap, dataset: str) -> None:
         axes.set(
             xscale="log", yscale="log", xlabel="$z$", title=rf"Peak of $\delta {symbol}\,/\,{symbol}$", facecolor="0.85"
         )
+        axes.tick_params(which="minor", labelbottom=False, labelleft=False)
         mesh = axes.pcolormesh(z_edges, change_edges, values.T, norm=norm, cmap="magma_r", rasterized=True)
         if (values > level).any() and (values < level).any():
             axes.contour(found.z, found.changes, np.arcsinh(values.T), [np.arcsinh(level)], colors="C0")

@@ -35,10 +35,10 @@ def _burst(quantity: str, z: float) -> History:
 
 def _amplitudes(quantity: str, burst: History, changes: Array) -> Array:
     """The factors on `burst` at which `quantity` peaks at 1 + `changes` times its value in ΛCDM. NaN if it cannot."""
-    trials = np.geomspace(1e-9, 1e4, 105) * (1 if quantity == "x_e" else 1e8)
+    trials = np.geomspace(1e-14, 1e4, 145) * (1 if quantity == "x_e" else 1e8)
     extra, kelvin = evolve(step_sources(burst) * np.append(0, trials)[:, None, None])
     peaks = (extra / epochs().x_e if quantity == "x_e" else kelvin / kelvin[0] - 1)[1:].max(axis=1)
-    rising = (peaks > 0) & (peaks < 0.99 * peaks.max())
+    rising = (peaks > 1e-9) & (peaks < 0.99 * peaks.max())
     return np.exp(np.interp(np.log(changes), np.log(peaks[rising]), np.log(trials[rising]), np.nan, np.nan))
 
 
