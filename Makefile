@@ -27,7 +27,7 @@ $(VENV)/base: pyproject.toml
 $(VENV)/all: $(VENV)/base
 	$(BIN)/pip install --editable '.[scan,dev]'
 	$(BIN)/pip install --editable '.[spectra]' --only-binary pythia8mc || echo "No Pythia for this Python: one test will skip."
-	$(BIN)/pip install --editable '.[train]' || echo "No TensorFlow for this Python: two tests will skip."
+	$(BIN)/pip install --editable '.[train]' || echo "No TensorFlow for this Python: the tests of training will skip."
 	touch $@
 
 $(VENV)-hazma/base:

@@ -6,13 +6,18 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
 from emulator.cmb.examples import gather
 from emulator.cmb.settings import SWEEP
 from emulator.scaffold.recipe import Recipe
+from emulator.scaffold.report import save_text
 from mcmc_driver.scans.run import run_scan
 from mcmc_driver.scans.settings import Settings
 from mcmc_driver.scans.shipped import training_plan
 from mcmc_driver.storage import shipped, versions
+
+ROUNDS = 180
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -26,12 +31,18 @@ if __name__ == "__main__":
         raise SystemExit
     from emulator.cmb import training
 
-    trials = training.tune(gather([scan]), options.work / "trials", replace(SWEEP, steps=1000))
-    print(trials.to_string())
+    if not (table := options.work / "trials.csv").exists():
+        found = training.tune(gather([scan]), options.work / "trials", replace(SWEEP, steps=1000))
+        save_text(table, found.to_csv(index=False))
+    print((trials := pd.read_csv(table)).to_string())
     if options.until == "sweep":
         raise SystemExit
     labels = gather([scan, shipped("labels.parquet"), shipped("held_out.parquet")])
-    network = training.network_of(trials.iloc[0].to_dict(), Recipe(rounds=160, patience=80))
+    # Training is far longer than a trial, which favours a larger network and a lower learning rate.
+    near_best = trials[trials["score"] < 1.25 * trials["score"].min()]
+    chosen = near_best.sort_values("multiplications").iloc[-1].to_dict()
+    chosen["learning_rate"] = round(chosen["learning_rate"] * (chosen["rounds"] / ROUNDS) ** 0.5, 4)
+    network = training.network_of(chosen, Recipe(rounds=ROUNDS, patience=ROUNDS // 2))
     sources = ("response.npz", "labels.parquet", "held_out.parquet")
     provenance = {
         "script": "scripts/train_emulator.py",

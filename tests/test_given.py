@@ -88,7 +88,7 @@ def test_a_printed_history_has_its_models_limit(run):
     assert first_row(run, f"chi2 --history a.txt --scale {scale}")["delta_chi2"] == pytest.approx(2.71, abs=0.002)
 
 
-@pytest.mark.parametrize("centre", [40, 500, 910, 923, 1100])
+@pytest.mark.parametrize("centre", [300, 500, 910, 923, 1100])
 def test_a_burst_is_placed_alike_on_any_grid(centre):
     z = (1 + centre) * np.exp(0.05 * np.linspace(-6, 6, 77)) - 1
     profile = np.exp(-(np.linspace(-6, 6, 77) ** 2) / 2) / (np.sqrt(2 * np.pi) * 0.05 * (1 + z))

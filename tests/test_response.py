@@ -59,7 +59,7 @@ def test_against_exact_labels(planck, name):
 
 
 def test_the_decay_of_the_independent_calculation(planck):
-    """It finds 2.37e25 s for 100 MeV to e⁺e⁻, from other deposition tables, and a dip of −0.25 at 4e25 s."""
+    """It finds 2.37e25 s for 100 MeV to e⁺e⁻, from other deposition tables."""
     history = History.stack([decay_history({"ee": 1}, 0.1, 1e25)])
     lifetime = 1e25 / planck.limits(history)[0]
     print(f"\nlifetime {lifetime:.3e} s")

@@ -14,8 +14,9 @@ from emulator.cmb.examples import DELTA_CHI2, LARGEST, SHIFTS, SIZE, WEIGHT
 
 #: How much the side outputs count in the loss, beside δχ².
 _SIDE = 0.03
-#: The share of shapes whose reach may be predicted beyond their labels.
-_OVERREACH = 0.1
+#: The share of shapes whose reach may be predicted beyond their own labels. Ladders of amplitudes are coarse and
+#: staggered, so like shapes have labels farther out.
+_OVERREACH = 0.7
 
 
 def build_network(architecture: Architecture) -> keras.Model:
