@@ -90,6 +90,7 @@ def test_bao_with_class(packages_path, point, expected, desi):
         "hmcode_version": "2016",
         "sBBN file": "/external/bbn/sBBN_2017.dat",
         "want_lcmb_full_limber": "no",
+        "l_max_scalars": 2508,
     }
     call = Boltzmann(likelihood.layout, settings)(np.array([*point, 3.0448, 0.96605, 7.68]), None)
     chi2 = likelihood.parts(call.theory, np.array([1.00044]))

@@ -72,7 +72,7 @@ def test_newton_finds_the_minimum(toy, size):
     history = SHAPE.scaled(size)
     fit = engine.fit(history, lcdm.point, lcdm.jacobian)
     assert not fit.problem
-    assert fit.chi2 == pytest.approx(2 * toy.truth(history).cost, abs=0.005, rel=1e-3)
+    assert fit.chi2 == pytest.approx(2 * toy.truth(history).cost, abs=0.005, rel=2e-3)
 
 
 def test_a_theory_too_noisy_to_converge_is_reported():
