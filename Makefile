@@ -8,8 +8,9 @@ BIN = $(VENV)/bin
 limit: $(VENV)/base
 	@$(BIN)/dmlimits limit --br ee=0.34,bb=0.22,WW=0.22,mumu=0.22 --mass 100GeV
 
+# The tests' matrices are so small that more threads only slow them.
 test: $(VENV)/all
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest
 
 lint: $(VENV)/all
 	$(BIN)/ruff check .

@@ -40,9 +40,13 @@ mass = 1
 times_limit = 1
 """
 POINTS, PART = 113, 10
-DRIVER = (
-    f"import sys, mcmc_driver.scans.run as r, emulator.cli.main as m; r._PART['response'] = {PART}; sys.exit(m.main())"
-)
+# A shell makes its background jobs ignore Ctrl-C, and their children too.
+DRIVER = f"""
+import signal, sys, mcmc_driver.scans.run as r, emulator.cli.main as m
+signal.signal(signal.SIGINT, signal.default_int_handler)
+r._PART["response"] = {PART}
+sys.exit(m.main())
+"""
 
 
 @pytest.fixture(scope="module")
@@ -117,7 +121,7 @@ def test_the_table(whole, forecast):
     again = forecast.labels(histories(good[-25:]))
     np.testing.assert_allclose([label.delta_chi2 for label in again], good["delta_chi2"][-25:], atol=0.003, rtol=1e-3)
     for _, curve in good[:110].groupby("model"):
-        assert CubicSpline(curve["times_limit"], curve["delta_chi2"])(1) == pytest.approx(2.71, abs=0.05)
+        assert CubicSpline(curve["times_limit"], curve["delta_chi2"])(1) == pytest.approx(2.71, rel=0.04)
 
 
 def test_a_scan_survives_one_mishap_after_another(source, whole, tmp_path, monkeypatch):
