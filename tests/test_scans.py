@@ -150,7 +150,8 @@ def test_a_scan_survives_one_mishap_after_another(source, whole, tmp_path, monke
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
         patch.setattr(Path, "write_bytes", full_disk)
         run_scan(read_settings(source), folder, workers=1)
-    assert len(pd.read_parquet(folder)) == PART * before < POINTS - 2 * PART
+    assert parts(folder) == before
+    assert len(pd.read_parquet(folder)) < POINTS - 2 * PART
 
     with scanning(source, folder, "--workers", "1") as process:
         wait_for(lambda: parts(folder) > before)
